@@ -1,0 +1,1 @@
+"""The regression gate for RAG and FAQ apps."""

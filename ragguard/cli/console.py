@@ -1,0 +1,95 @@
+"""Everything that the command prints goes through here, so it is safe for terminals and CI logs alike."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TextIO
+
+import msgspec
+
+from ragguard.core.errors import InputError, RagguardError, RunError
+from ragguard.core.wording import counted, printable
+
+MOST_ERRORS_SHOWN = 100
+
+# The Actions runner obeys "::" at the start of a line, and "##[" anywhere in one.
+_RUNNER_COMMAND = re.compile(r"(?m)^([^\S\n]*:)(?=:)|(##)(?=\[)")
+
+
+def prepare() -> None:
+    """Print UTF-8 with plain line feeds, whatever the locale."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
+
+
+def wants_colour(stream: TextIO | None = None) -> bool:
+    stream = stream or sys.stdout
+    return (
+        stream is not None and stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
+
+
+def inert(text: str) -> str:
+    """`text` with nothing in it that a CI runner would take for a command."""
+    return _RUNNER_COMMAND.sub(lambda match: match[0] + " ", text) if "::" in text or "##[" in text else text
+
+
+def show(text: str) -> None:
+    """Print text for people on stdout. Users' text in it must have passed through `core.wording`."""
+    write([inert(text.rstrip("\n")) + "\n"])
+
+
+def show_json(value: Any) -> None:
+    """Print one JSON document on stdout."""
+    write([msgspec.json.encode(value).decode().replace("##[", "#\\u0023[") + "\n"])
+
+
+def note(text: str) -> None:
+    """Print a line on stderr."""
+    write([inert(printable(text).rstrip("\n")) + "\n"], sys.stderr)
+
+
+def show_error(error: RagguardError) -> None:
+    if not isinstance(error, InputError):
+        note(str(error))
+        return
+    for problem in error.problems[:MOST_ERRORS_SHOWN]:
+        note(str(problem))
+    if (rest := len(error.problems) - MOST_ERRORS_SHOWN) > 0:
+        note(f"…and {counted(rest, 'more error')}; ragguard validate --format json lists them all")
+
+
+def write(chunks: Iterable[str], stream: TextIO | None = None) -> None:
+    """Print `chunks` as they are. A reader that has gone, as with `| head`, changes no exit code."""
+    stream = stream or sys.stdout
+    if stream is None:
+        return
+    try:
+        stream.writelines(chunks)
+        stream.flush()
+    except OSError as error:
+        # Python flushes again at exit, and would print a traceback then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            raise RunError(f"ragguard: cannot write the output ({error.strerror}); check the free space") from error
+
+
+@contextmanager
+def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """A bar on stderr, on a terminal only. Yields a function that advances it by a number of steps."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield lambda steps: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(printable(label), total=total)
+        yield lambda steps: bar.advance(task, steps)

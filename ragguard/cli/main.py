@@ -1,0 +1,84 @@
+"""Parses the command line, runs one command, and turns every failure into a message and an exit code."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from ragguard.cli import console
+from ragguard.core.errors import EXIT_UNFINISHED, RagguardError
+from ragguard.core.versions import RELEASE
+
+EXIT_INTERRUPTED = 130
+
+# Each name is a module in `commands`, imported only when it runs.
+COMMANDS = {
+    "init": "write a working manifest, cases and baseline",
+    "check": "score every case, compare with the baseline, and give the verdict",
+    "accept": "record today's results in the baseline",
+    "explain": "show one case in full",
+    "validate": "check the manifest and lint the test set; runs no app",
+    "build": "make a test set from customer messages",
+    "coverage": "find the FAQ changes that no case would catch",
+    "calibrate": "measure agreement with labels, and suggest settings",
+    "merge": "give one verdict from the reports of all shards",
+    "comment": "post a saved JSON report to its pull request",
+    "hook": "run check or validate on each manifest that a commit touches",
+}
+
+
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ragguard",
+        description="The regression gate for RAG and FAQ apps. Start with: ragguard init YOUR-FAQ-FILE",
+        epilog="Exit codes: 0 pass, 1 the gate or lint failed, 2 bad input, 3 could not finish.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"ragguard {RELEASE}")
+    parser.add_argument("-m", "--manifest", metavar="FILE", help="the manifest; may also follow the command")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".", allow_abbrev=False)
+        if name in arguments:
+            module = import_module(f"ragguard.cli.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit code."""
+    try:
+        options = _parser(arguments).parse_args(arguments or ["--help"])
+        return int(options.run(options))
+    except RagguardError as error:
+        console.show_error(error)
+        return error.exit_code
+    except KeyboardInterrupt:
+        console.note("ragguard: interrupted")
+        return EXIT_INTERRUPTED
+    except MemoryError:
+        console.note("ragguard: out of memory; split the run with --suite or --shard")
+        return EXIT_UNFINISHED
+    except Exception as error:
+        if os.environ.get("RAGGUARD_DEBUG"):
+            raise
+        # Python's own exit code 1 would read as a failed gate.
+        what = error if isinstance(error, OSError) else f"internal error ({type(error).__name__})"
+        console.note(f"ragguard: {what}; set RAGGUARD_DEBUG=1 to see where")
+        return EXIT_UNFINISHED
+
+
+def run() -> NoReturn:
+    """The console script."""
+    # A run builds many small objects and few cycles, so frequent collections would only cost time.
+    gc.set_threshold(200_000, 50, 100)
+    console.prepare()
+    code = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

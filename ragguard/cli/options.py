@@ -1,0 +1,24 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+
+
+def add_manifest(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-m",
+        "--manifest",
+        metavar="FILE",
+        default=argparse.SUPPRESS,  # keeps a value given before the command
+        help="the manifest (default: the nearest ragguard.yaml at or above this folder)",
+    )
+
+
+def add_suite(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--suite", metavar="NAME", action="append", default=[], help="only this suite; repeatable")
+
+
+def add_format(parser: argparse.ArgumentParser, choices: Sequence[str] = ("text", "json")) -> None:
+    parser.add_argument("--format", choices=choices, default="text", help="what to print (default: text)")

@@ -1,0 +1,1 @@
+"""Pure comparison of results with the baseline and the base commit."""

@@ -1,0 +1,33 @@
+"""What the checks ask of a faithfulness judge. The judges themselves are in `ragguard.judges`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from ragguard.core.results import Statement
+from ragguard.core.rows import Retrieved
+
+
+class Claim(Struct, frozen=True, gc=False):
+    """A text to hold to some documents: an answer, or a case's `reference`."""
+
+    question: str
+    text: str
+    documents: Sequence[Retrieved]
+
+
+class NoVerdict(Struct, frozen=True):
+    """The judge failed on one claim. That is the case's error, never a score."""
+
+    message: str
+
+
+class Judge(Protocol):
+    def judge(self, claims: Sequence[Claim]) -> list[tuple[Statement, ...] | NoVerdict]:
+        """For each claim, its statements with their verdicts. A text that asserts nothing has none."""
+
+    def close(self) -> None:
+        """Release what the judge holds, and save what it learnt."""

@@ -1,0 +1,92 @@
+"""The one report from which every output is drawn. Paths in it are relative to the manifest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from ragguard.core.results import CaseResult
+from ragguard.core.settings import Gate
+
+Verdict = Literal["pass", "fail", "error"]
+Metrics = dict[str, int | float]
+
+
+class Floor(Struct, frozen=True):
+    metric: str
+    minimum: float
+    value: float | None
+    held: bool
+    line: int = 0
+
+
+class PairedTest(Struct, frozen=True):
+    """An exact test of whether the cases that got worse and better could be chance."""
+
+    worse: int
+    better: int
+    p_value: float
+
+
+class GateChange(Struct, frozen=True, omit_defaults=True):
+    """A change to what the gate checks, rather than to what it finds."""
+
+    kind: Literal["removed", "drafted", "quarantined", "new-failing", "renamed", "expectation", "setting", "verdicts"]
+    suite: str
+    subject: str  # a case id, or a setting's dotted key
+    old: str | None = None
+    new: str | None = None
+
+
+class SuiteReport(Struct, kw_only=True):
+    target: str  # what answered: a target's type, or "traces"
+    metrics: Metrics = {}
+    intervals: dict[str, tuple[float, float]] = {}  # 95%, for each rate
+    before: Metrics = {}  # the metrics at the base commit, or else in the baseline
+    topics: dict[str, Metrics] = {}
+    paired_test: PairedTest | None = None
+    floors: list[Floor] = []
+    notes: list[str] = []
+    skipped: str | None = None  # why the suite did not run
+    gate: Gate = Gate()
+    baseline: bool = True
+    redact: bool = False
+    removed: list[str] = []
+    cases: list[CaseResult] = []
+
+
+class Coverage(Struct, frozen=True):
+    """What a report covers, so that `merge` and `accept --from` can tell whether it fits."""
+
+    suites: tuple[str, ...]
+    digest: str
+    shard: tuple[int, int] | None = None
+    whole_manifest: bool = True
+
+
+class Report(Struct, kw_only=True):
+    version: int
+    verdict: Verdict
+    scoring: int
+    manifest: str  # relative to the repository's root
+    covers: Coverage
+    base: str | None = None  # the commit compared with
+    head: str | None = None  # the pull request's head commit, under --github
+    gate_changes: list[GateChange] = []
+    notes: list[str] = []
+    suites: dict[str, SuiteReport] = {}
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    def results(self) -> Iterator[tuple[str, CaseResult]]:
+        """Every case, with its suite's name."""
+        return ((name, case) for name, suite in self.suites.items() for case in suite.cases)
+
+    @property
+    def blocking(self) -> list[tuple[str, CaseResult]]:
+        """The cases that fail the gate, with their suites' names."""
+        return [(name, case) for name, suite in self.suites.items() for case in suite.cases if case.blocks]

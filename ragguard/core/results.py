@@ -1,0 +1,140 @@
+"""What the checks found for one case. Messages follow `core.wording`: users' text stands in curly quotes."""
+
+from __future__ import annotations
+
+import zlib
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from ragguard.core.rows import Expectations
+
+Status = Literal["pass", "fail", "error", "skipped"]
+Outcome = Literal["hit", "no_answer", "wrong"]
+Change = Literal["same", "fixed", "improved", "new", "regressed", "accepted", "inherited"]
+
+
+class Reason(Struct, frozen=True, gc=False, omit_defaults=True):
+    """One rule that a case broke."""
+
+    rule: str
+    message: str
+    subject: str | None = None  # the offending or missing text, as it was written
+    remedy: str | None = None
+
+
+class Statement(Struct, frozen=True, gc=False, omit_defaults=True):
+    """One claim of an answer, and the retrieved text that comes closest to backing it."""
+
+    text: str
+    supported: bool
+    evidence: str | None = None
+    document: str | None = None
+    score: float | None = None  # the judge's support from 0 to 1, where it has one
+
+
+class Excerpt(Struct, frozen=True, gc=False, omit_defaults=True):
+    """A retrieved document, cut down to the part that a reader of the report needs."""
+
+    id: str
+    text: str | None = None
+    score: float | None = None
+
+
+class Evidence(Struct, frozen=True, gc=False, omit_defaults=True):
+    """The bulky part of a result. In JSON its fields stand among the case's own."""
+
+    answer: str | None = None
+    statements: tuple[Statement, ...] | None = None
+    reference_statements: tuple[Statement, ...] | None = None
+    documents: tuple[Excerpt, ...] = ()
+
+    def pack(self) -> bytes:
+        return zlib.compress(msgspec.json.encode(self), 1)
+
+
+class Ranking(Struct, frozen=True, gc=False):
+    """One case's share of the ranking metrics."""
+
+    mrr: float
+    ndcg: float
+    recall: float
+    precision: float
+    map: float
+
+
+class Before(Struct, frozen=True, gc=False, omit_defaults=True):
+    """The same case at the base commit, or else in the baseline."""
+
+    status: Status
+    outcome: Outcome | None = None
+    retrieved: tuple[str, ...] | None = None
+    answer: str | None = None
+    grounded: bool | None = None
+    faithful: bool | None = None
+    renamed_from: str | None = None  # SUITE/ID
+
+
+class DiffPart(Struct, frozen=True, gc=False):
+    kind: Literal["same", "removed", "added"]
+    text: str
+
+
+class Cause(Struct, frozen=True, gc=False, omit_defaults=True):
+    """Why a case got worse. Cases with equal causes read as one finding."""
+
+    kind: Literal["edited", "deleted", "outranked", "min-score", "setting", "case", "retrieval", "answer", "unknown"]
+    message: str
+    file: str | None = None
+    line: int | None = None
+    diff: tuple[DiffPart, ...] = ()
+
+
+class CaseResult(Struct, gc=False, omit_defaults=True):
+    """One case or trace, scored and compared. Fields that do not apply are None."""
+
+    id: str
+    status: Status
+    reasons: tuple[Reason, ...]
+    question: str | None = None  # None in a redacted report
+    file: str | None = None
+    line: int | None = None
+    topic: str | None = None
+    expect: Expectations | None = None
+    retrieved: tuple[str, ...] | None = None
+    outcome: Outcome | None = None
+    ranking: Ranking | None = None
+    checks: tuple[str, ...] = ()  # the checks that ran
+    faults: tuple[str, ...] = ()  # the ways in which it fails, as the baseline records them
+    grounded: bool | None = None
+    faithful: bool | None = None
+    faithfulness: float | None = None
+    label: bool | None = None
+    cites: bool | None = None
+    draft: bool = False
+    quarantine: str | None = None
+    flaky: bool = False
+    seconds: float | None = None
+    change: Change | None = None
+    blocks: bool = False  # whether it fails the gate
+    before: Before | None = None  # only where the result differs from it
+    cause: Cause | None = None
+    accepted_because: str | None = None
+    packed: bytes = b""  # Evidence, compressed so that a day of traces fits in memory
+
+    @property
+    def evidence(self) -> Evidence:
+        return _EVIDENCE.decode(zlib.decompress(self.packed)) if self.packed else _NO_EVIDENCE
+
+    @property
+    def answer(self) -> str | None:
+        return self.evidence.answer
+
+    @property
+    def statements(self) -> tuple[Statement, ...] | None:
+        return self.evidence.statements
+
+
+_EVIDENCE = msgspec.json.Decoder(Evidence)
+_NO_EVIDENCE = Evidence()

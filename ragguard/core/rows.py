@@ -1,0 +1,72 @@
+"""The rows that users write, once a reader has checked them. `file` is relative to the manifest."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+
+class Document(Struct, gc=False):
+    """One entry of a corpus."""
+
+    id: str
+    text: str
+    title: str = ""
+    topic: str | None = None
+    file: str = ""
+    line: int = 0
+
+    @property
+    def content(self) -> str:
+        """What is searched and checked."""
+        return f"{self.title}\n{self.text}" if self.title else self.text
+
+
+class Retrieved(Struct, gc=False, omit_defaults=True):
+    """A document as an app returned it. `id` is empty for a bare chunk, and `text` is None for a bare id."""
+
+    id: str
+    text: str | None = None
+    score: float | None = None
+
+
+class Reply(Struct, gc=False):
+    """What an app did with one question. `retrieved` is None when the app does not report it."""
+
+    retrieved: list[Retrieved] | None = None
+    answer: str | None = None
+    error: str | None = None  # why there is no reply; holds no secret
+    seconds: float | None = None
+
+
+class Expectations(Struct, gc=False, omit_defaults=True):
+    """What a good reply to a question looks like."""
+
+    fact: tuple[tuple[str, ...], ...] = ()  # every fact is needed, in any one of its wordings
+    expected: dict[str, float] | None = None  # document id to grade
+    unanswerable: bool = False
+    forbidden: tuple[str, ...] = ()
+    passage: tuple[str, ...] = ()
+    reference: str | None = None
+
+
+class Case(Struct, gc=False):
+    """A question to score. A recorded trace is a case that arrives with its `reply`."""
+
+    id: str  # empty until `core.ids` derives one
+    question: str
+    expect: Expectations | None = None  # None when the row has no expectation
+    reply: Reply | None = None
+    file: str = ""
+    line: int = 0
+    topic: str | None = None
+    label: bool | None = None
+    draft: bool = False
+    quarantine: str | None = None
+
+
+class Message(Struct, gc=False):
+    """Something a customer wrote, from which a test set is built."""
+
+    text: str
+    topic: str | None = None
+    line: int = 0

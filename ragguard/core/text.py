@@ -1,0 +1,122 @@
+"""The one tokeniser and the one text matcher.
+
+ASCII text takes a short path that gives the same results as the general one.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import cache
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+# Scripts written without spaces, plus Hangul, which glues its particles to the word.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
+_FIRST_UNSPACED = "\u0e00"
+_MAYBE_UNSPACED = re.compile("[\u0e00-\u1dff\u2e80-\U0003ffff]")
+
+_PLAIN_FORMS = {
+    **dict.fromkeys("‘’‚‛′ʼ´", "'"),
+    **dict.fromkeys("“”„‟″«»", '"'),
+    **dict.fromkeys("‐‑‒–—―−", "-"),
+    **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\ufe0e\ufe0f", ""),
+    "İ": "i",  # case folding would leave a combining dot that "istanbul" lacks
+    # NFKC would weld these to their neighbour: "Acme™" to "acmetm", "1½" to "11/2", "$5¹" to "$51".
+    **{mark: f" {mark} " for mark in "™℠¼½¾⅓⅔⅛⅜⅝⅞"},
+    **{mark: f"^{mark}" for mark in "⁰¹²³⁴⁵⁶⁷⁸⁹"},
+}
+_SPECIAL = re.compile(f"[{''.join(_PLAIN_FORMS)}]")
+_ASCII_WORDS = bytes(ord(char.lower() if char.isascii() and (char.isalnum() or char == "_") else " ")
+                     for char in map(chr, range(256)))  # fmt: skip
+
+
+@cache
+def _pattern(source: str) -> Pattern[str]:
+    # Unlike `re`, `regex` knows scripts and counts combining marks as part of a word.
+    import regex
+
+    return regex.compile(source, regex.VERSION1)
+
+
+def lowered(text: str) -> str:
+    """`text` in one case and one Unicode form, with plain quotes and dashes. Spacing is untouched."""
+    if text.isascii():
+        return text.lower()
+    plain = _SPECIAL.sub(lambda match: _PLAIN_FORMS[match[0]], text)
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", plain).casefold()).replace("⁄", "/")
+
+
+def words(text: str) -> list[str]:
+    """The lower-cased words of `text`. A script without spaces gives overlapping pairs of characters."""
+    if not text.isascii():
+        text = lowered(text)
+        if not text.isascii():
+            return _unicode_words(text)
+    return text.encode().translate(_ASCII_WORDS).decode().split()
+
+
+def _unicode_words(text: str) -> list[str]:
+    if not _MAYBE_UNSPACED.search(text):
+        return _pattern(r"\w+").findall(text)
+    found: list[str] = []
+    runs = _pattern(rf"((?:[\w&&[{_UNSPACED}]]\p{{M}}*)+)|([\w--[{_UNSPACED}]]+)")
+    for unspaced, word in runs.findall(text):
+        found.extend(_character_pairs(unspaced) if unspaced else [word])
+    return found
+
+
+def _character_pairs(run: str) -> list[str]:
+    characters: list[str] = _pattern(r".\p{M}*").findall(run)
+    if len(characters) == 1:
+        return characters
+    # A Han character is often a word by itself; a kana or a Thai letter is not.
+    han: list[str] = _pattern(r"\p{Han}").findall(run)
+    return han + [first + second for first, second in pairwise(characters)]
+
+
+def fold(text: str) -> str:
+    """The form in which texts are compared: `lowered`, with spacing made uniform."""
+    folded = " ".join(lowered(text).split())
+    if not folded.isascii() and _MAYBE_UNSPACED.search(folded):
+        return _pattern(rf"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])").sub("", folded)
+    return folded
+
+
+def contains(text: str, phrase: str) -> bool:
+    """Whether `phrase` stands in `text` as whole words and whole numbers. Both must come from `fold`."""
+    if not phrase:
+        return False
+    start = text.find(phrase)
+    while start >= 0:
+        if _is_boundary(text, start, inward=1) and _is_boundary(text, start + len(phrase), inward=-1):
+            return True
+        start = text.find(phrase, start + 1)
+    return False
+
+
+def _is_boundary(text: str, at: int, inward: int) -> bool:
+    """Whether a match may begin (`inward` 1) or end (-1) just before `text[at]`."""
+    if at == 0 or at == len(text):
+        return True
+    left, right = text[at - 1], text[at]
+    if _joins(left) and _joins(right):
+        return False
+    if inward == 1:
+        return not (right.isdigit() and left in ".,:" and at > 1 and text[at - 2].isdigit())
+    following = text[at + 1 : at + 3]
+    if left.isdigit() and right in ".,:" and following[:1].isdigit():
+        return False
+    return not (left == "n" and right == "'" and following[:1] == "t" and not following[1:].isalpha())  # can/can't
+
+
+def _joins(char: str) -> bool:
+    """Whether `char` forms one word with a neighbour of its kind."""
+    if char.isascii():
+        return char.isalnum()
+    if char >= _FIRST_UNSPACED and not char.isdecimal() and _pattern(f"[{_UNSPACED}]").match(char):
+        return False
+    return char.isalnum() or unicodedata.category(char).startswith("M")

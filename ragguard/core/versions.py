@@ -1,0 +1,10 @@
+"""Stored formats are versioned apart from releases, so an upgrade seldom touches a user's files."""
+
+RELEASE = "0.1.0"
+
+MANIFEST_FORMAT = 1
+BASELINE_FORMAT = 1
+REPORT_FORMAT = 1
+
+# Raise this when equal input can get another verdict, so that reports can say why a baseline moved.
+SCORING = 1

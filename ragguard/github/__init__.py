@@ -1,0 +1,1 @@
+"""Publishes a report to a pull request and to the Actions runner."""

@@ -1,0 +1,1 @@
+"""YAML and JSON Schema with line numbers, for the manifest and rows alike."""

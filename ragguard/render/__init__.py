@@ -1,0 +1,1 @@
+"""Draws a report as text, Markdown, JSON, JUnit or HTML. Decides nothing."""

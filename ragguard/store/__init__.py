@@ -1,0 +1,1 @@
+"""What ragguard saves and opens again: baselines and reports."""

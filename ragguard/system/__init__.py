@@ -1,0 +1,1 @@
+"""The outside world: files, git, HTTP and the environment."""

@@ -1,0 +1,1 @@
+"""Builds a test set, lints it, and measures what it misses."""
