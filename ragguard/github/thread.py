@@ -1,0 +1,106 @@
+"""Keeps exactly one comment of ours on a pull request, and touches nobody else's."""
+
+from __future__ import annotations
+
+from ragguard.github.api import Api, ApiError
+from ragguard.github.event import dig
+from ragguard.github.pulls import has_moved_on
+
+ACTIONS_LOGIN = "github-actions[bot]"
+ATTEMPTS = 4
+FIRST_PAUSE_SECONDS = 0.5
+_GONE = (404, 410)
+
+
+def own_login(api: Api) -> str:
+    """The name under which the token comments, as far as the server tells."""
+    try:
+        if login := dig(api.call("GET", f"{api.url}/user"), "login", str):
+            return str(login)
+    except ApiError as error:
+        if not error.refused:
+            raise
+    # Only a person's token may ask /user, so this one is an App's, such as Actions itself.
+    try:
+        viewer = api.call("POST", api.graphql_url, {"query": "query { viewer { login } }"}, retries=0)
+    except ApiError as error:
+        api.pause(error.wait)
+        return ACTIONS_LOGIN
+    login = dig(viewer, "data.viewer.login", str)
+    return f"{login.removesuffix('[bot]')}[bot]" if login else ACTIONS_LOGIN
+
+
+class Thread:
+    """The comments on one pull request. Ours have our author, and the marker as their whole first line."""
+
+    def __init__(self, api: Api, number: int, head_sha: str | None, login: str) -> None:
+        self._api = api
+        self._number = number
+        self._head_sha = head_sha
+        self._login = login
+        self._url = f"{api.repository_url}/issues/{number}/comments"
+
+    def keep(self, body: str, *, create: bool = True) -> bool:
+        """Make `body`, whose first line is the marker, our one comment. False if a newer run has the say."""
+        # No write is simply repeated: a failed POST may have been stored, and a wait may have outdated this run.
+        for attempt in range(ATTEMPTS - 1):
+            try:
+                return self._write(body, create)
+            except ApiError as error:
+                if not error.transient:
+                    raise
+                self._api.pause(error.wait or FIRST_PAUSE_SECONDS * 2**attempt)
+        return self._write(body, create)
+
+    def _write(self, body: str, create: bool) -> bool:
+        ours = self._ours(body)
+        if has_moved_on(self._api, self._number, self._head_sha):
+            return False
+        if create and not ours:
+            posted = self._api.call("POST", self._url, {"body": body}, retries=0)
+            # The reply names our author for certain. A second look finds what a racing run posted meanwhile.
+            self._login = dig(posted, "user.login", str) or self._login
+            ours = self._ours(body)
+            if len(ours) > 1 and has_moved_on(self._api, self._number, self._head_sha):
+                self._delete(dig(posted, "id", int))
+                return False
+        # Racing runs all keep the oldest, so that they cannot delete each other's last copy.
+        if ours:
+            oldest, *duplicates = sorted(ours)
+            if ours[oldest] != body:
+                self._update(oldest, body)
+            for comment_id in duplicates:
+                self._delete(comment_id)
+        return True
+
+    def _ours(self, body: str) -> dict[int, str]:
+        """The text of each of our comments that has the marker of `body`, by id."""
+        found = {}
+        for comment in self._api.items(f"{self._url}?per_page=100"):
+            comment_id, text = dig(comment, "id", int), dig(comment, "body", str) or ""
+            author = dig(comment, "user.login", str) or ""
+            if comment_id and author.lower() == self._login.lower() and _first_line(text) == _first_line(body):
+                found[comment_id] = text
+        return found
+
+    def _update(self, comment_id: int, body: str) -> None:
+        try:
+            self._api.call("PATCH", self._comment_url(comment_id), {"body": body}, retries=0)
+        except ApiError as error:
+            error.transient |= error.status in _GONE  # deleted since it was listed; the next attempt posts anew
+            raise
+
+    def _delete(self, comment_id: int) -> None:
+        try:
+            self._api.call("DELETE", self._comment_url(comment_id))
+        except ApiError as error:
+            if error.status not in _GONE:
+                raise
+
+    def _comment_url(self, comment_id: int) -> str:
+        return f"{self._api.repository_url}/issues/comments/{comment_id}"
+
+
+def _first_line(text: str) -> str:
+    # Editing a comment in the browser turns its line ends into CRLF.
+    return text.partition("\n")[0].removesuffix("\r")
