@@ -1,24 +1,104 @@
-"""Whether an answer declines to answer."""
+"""Whether an answer declines to answer, and what it asserts beyond refusals and politeness."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
-from ragguard.checks.sentences import split_sentences
-from ragguard.core.text import contains, fold
+from ragguard.checks.patterns import lazy, one_of
+from ragguard.checks.phrases import COURTESY, FILLER, NOT_IN_SOURCE, REFERRAL, REFUSAL, VERB
+from ragguard.checks.sentences import sentences
+from ragguard.core.text import contains, fold, words
 
-_REFUSAL = re.compile(r"\b(?:i|we) (?:could ?n[o']t|can ?n[o']t|can't|do ?n[o']t) (?:find|know|have|answer)\b")
-_COURTESY = re.compile(r"(?:i'm |i am )?sorry|please (?:contact|try)")
-_TURN = re.compile(r", (?:but|however)\b")
+_LONGEST_REFUSAL = 400  # characters in which a clause must show that it refuses
+
+_OPENING = lazy(
+    rf"[\W_]{{0,9}}(?:(?:(?P<refusal>{REFUSAL})|(?P<courtesy>{COURTESY})|(?P<referral>{REFERRAL})|{FILLER})(?![\w-])"
+    r"|(?P<unspaced>很?抱歉|对不起|请联系|申し訳|すみません))",
+    re.IGNORECASE,
+)
+_NOT_IN_SOURCE = lazy(NOT_IN_SOURCE)
+_TOPIC = lazy(r"(?i:regarding|as for|about|concerning|on|for|if|without|when it comes to|at|right now)\b[^,]{0,80}, ")
+_CONTRAST = one_of("but, however, although, though, except that, because, aber, jedoch, mais, pero, maar")
+_TURN = rf"; | [-–] |—|但是|不过|しかし|\b{_CONTRAST}\b|, (?:so|yet|only that)\b"
+# After a comma, a refusal may go on naming what it lacks. A subject and verb, or a guess, starts something new.
+_NEW_CLAUSE = (
+    r"(?:[,:] | \(| and (?=(?:I|we|you|it|they|there)\b))"
+    r"(?!(?:or |and |nor )?(?:wh(?:at|ich|en|ere|o|y|ether)|how|if|such as|including|as|since|nor)\b)"
+    rf"(?=(?:[^\s,]{{1,30}} ){{0,5}}?(?:{VERB}|probably|maybe|perhaps|usually|typically|likely|\w{{1,5}}['’](?:re|ll))\b"
+    r"|(?:we|you|I|it|they)\b)"
+)
+_END_OF_REFUSAL = lazy(f"{_TURN}|{_NEW_CLAUSE}", re.IGNORECASE)
+_END_OF_COURTESY = lazy(rf"{_TURN}|[,:] |[，、]| (?:that|and|say) (?=(?:\S{{1,30}} ){{1,4}}?{VERB} )", re.IGNORECASE)
+_CITATION = lazy(r"\[[^\[\]]{0,200}\]")
 
 
 def is_pure_refusal(answer: str, extra: tuple[str, ...] = ()) -> bool:
     """Whether `answer` declines and asserts nothing. `extra` holds a suite's own refusal phrases."""
+    own = own_refusals(answer, extra)
     refused = False
-    for sentence in map(fold, split_sentences(answer)):
-        refusal = _REFUSAL.search(sentence)
-        if (refusal and not _TURN.search(sentence, refusal.end())) or any(contains(sentence, fold(e)) for e in extra):
-            refused = True
-        elif not _COURTESY.match(sentence):
-            return False
+    for sentence in sentences(answer):
+        for kind, text in read_sentence(sentence, own):
+            if kind == "assertion" and not is_question(sentence) and words(_CITATION().sub("", text)):
+                return False
+            refused = refused or kind == "refusal"
     return refused
+
+
+def has_refusal(answer: str, extra: tuple[str, ...] = ()) -> bool:
+    """Whether any part of `answer` declines."""
+    clauses = (clause for sentence in sentences(answer) for clause in _END_OF_COURTESY().split(sentence))
+    kinds = (kind for clause in clauses for kind, _ in read_sentence(clause))
+    return bool(own_refusals(answer, extra)) or "refusal" in kinds
+
+
+def is_question(sentence: str) -> bool:
+    return sentence.endswith(("?", "？", "؟"))
+
+
+def own_refusals(answer: str, extra: tuple[str, ...]) -> tuple[str, ...]:
+    """Those of a suite's refusal phrases that `answer` uses, folded and cut into sentences."""
+    if not extra:
+        return ()
+    folded = fold(answer)
+    parts = {phrase: [fold(part).rstrip(".!。！") for part in sentences(phrase)] for phrase in extra}
+    return tuple(part for phrase in extra if contains(folded, fold(phrase).rstrip(".!。！")) for part in parts[phrase])
+
+
+def read_sentence(sentence: str, own: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
+    """Each `refusal` and `referral` that opens `sentence`, then the `assertion` that is left. Politeness is dropped."""
+    at = 0
+    while True:
+        kind, end = _opening(sentence, at, own)
+        if end == at:
+            break
+        start, at = at, end
+        if kind is None:
+            continue
+        polite = kind in ("courtesy", "unspaced")
+        turn = (_END_OF_COURTESY if polite else _END_OF_REFUSAL)().search(sentence, at)
+        if not polite:
+            yield kind, sentence[start : turn.start() if turn else None].strip(" ,")
+        if turn is None:
+            return
+        at = turn.end()
+    if rest := sentence[at:].lstrip(" ,:;!.") if at else sentence:
+        yield "assertion", rest
+
+
+def _opening(sentence: str, at: int, own: tuple[str, ...]) -> tuple[str | None, int]:
+    """The kind of stock phrase that the clause at `at` holds, and where it ends. Filler has no kind."""
+    for phrase in own:
+        turn = _END_OF_REFUSAL().search(sentence, at + len(phrase), at + len(phrase) + _LONGEST_REFUSAL)
+        end = turn.start() if turn else at + len(phrase) + _LONGEST_REFUSAL
+        if contains(fold(sentence[at:end]), phrase):
+            return "refusal", end
+    if opening := _OPENING().match(sentence, at):
+        return opening.lastgroup, opening.end()
+    topic = _TOPIC().match(sentence, at)
+    if topic and (opening := _OPENING().match(sentence, topic.end())) and opening.lastgroup in ("refusal", "referral"):
+        return opening.lastgroup, opening.end()
+    late = _NOT_IN_SOURCE().search(sentence, at, at + _LONGEST_REFUSAL)
+    if late and not _END_OF_REFUSAL().search(sentence, at, late.start()):
+        return "refusal", late.end()
+    return None, at

@@ -2,15 +2,71 @@
 
 from __future__ import annotations
 
-import re
+from ragguard.checks.clauses import split_clauses
+from ragguard.checks.patterns import lazy
+from ragguard.checks.refusals import is_pure_refusal, is_question, own_refusals, read_sentence
+from ragguard.checks.sentences import sentences
 
-from ragguard.checks.refusals import is_pure_refusal
-from ragguard.checks.sentences import split_sentences
-
-_CLAUSE = re.compile(r",? (?=(?:that|which) (?:was|is|were|are) )|; ")
+_LINK = lazy(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,2000}\)")
+_CITATION = lazy(r"[\[【][^\[\]【】\n]{0,200}[\]】]")
+_SOURCE_NAME = (
+    r"(?:[Pp]assage|[Dd]ocument|[Ss]ource|[Cc]ontext)s? #?\d{1,2}(?:(?:,|,? and| &) (?:[Pp]assage )?\d{1,2}){0,5}"
+)
+_SOURCE_NOTE = lazy(rf"\((?:[A-Za-z:]{{1,12}} ){{0,3}}{_SOURCE_NAME}\)")
+_LIST_MARK = lazy(r"(?:(?:[-*+•>]|#{1,6}|(?:Step )?\d{1,2}[.):]|\(?[a-z\d]\))(?:\s{1,9}|$)){1,3}")
+_HEADING = lazy(r"#{1,6} |(?:Sources?|References?|Citations?):|```")
+_INTRODUCTION = lazy(r"(?i:here(?:['’]s| is| are)|as follows|the following|these steps|steps to)\b")
+# A referral says something of its own when it names an address, a number or what the customer will get.
+_SPECIFIC = lazy(r"[\d@]|https?:|www\.| (?:to (?:get|receive|claim)|for) (?:an?|your) ")
+_YES_OR_NO = frozenset(("yes", "no", "yes.", "no.", "yes!", "no!"))
 
 
 def split_statements(text: str, refusals: tuple[str, ...] = ()) -> list[str]:
-    """The clauses of `text` that assert something. `refusals` holds a suite's own refusal phrases."""
-    sentences = (sentence for sentence in split_sentences(text) if not is_pure_refusal(sentence, refusals))
-    return [clause for sentence in sentences for clause in _CLAUSE.split(sentence)]
+    """The clauses of `text` that assert something. `refusals` holds a suite's own refusal phrases.
+
+    Greetings, hedges, questions, refusals, headings, list numbering and citations are left out.
+    """
+    own = own_refusals(text, refusals)
+    found: list[str] = []
+    referrals: list[str] = []
+    for sentence in sentences(_without_markup(text)):
+        if not sentence[0].isalpha() or sentence.startswith(("Step", "Source", "Reference", "Citation")):
+            sentence = _without_list_mark(sentence)
+        if not sentence or is_question(sentence) or (sentence[-1] == ":" and _introduces(sentence)):
+            continue
+        for kind, part in read_sentence(sentence, own):
+            if kind == "assertion":
+                found += _assertions(part, own)
+            elif kind == "referral" and _SPECIFIC().search(part):
+                found.append(part)
+                referrals.append(part)
+    if len(found) == len(referrals) and is_pure_refusal(text, refusals):
+        return []
+    # A bare "Yes." is judged only when it is all there is.
+    return [statement for statement in found if len(statement) > 4 or statement.lower() not in _YES_OR_NO] or found
+
+
+def _without_markup(text: str) -> str:
+    if "[" in text or "【" in text:
+        text = _CITATION().sub("\0", _LINK().sub(r"\1", text)).replace(" \0", "").replace("\0", "")
+    if "(" in text:
+        text = _SOURCE_NOTE().sub("\0", text).replace(" \0", "").replace("\0", "")
+    return text.replace("**", "")
+
+
+def _without_list_mark(sentence: str) -> str:
+    if _HEADING().match(sentence):
+        return ""
+    mark = _LIST_MARK().match(sentence)
+    return sentence[mark.end() :] if mark else sentence
+
+
+def _introduces(line: str) -> bool:
+    """Whether a line that ends in a colon only announces what follows."""
+    return not _SPECIFIC().search(line) and (line.count(" ") < 4 or bool(_INTRODUCTION().search(line)))
+
+
+def _assertions(text: str, own: tuple[str, ...]) -> list[str]:
+    first, *others = split_clauses(text)
+    later = [part for clause in others for kind, part in read_sentence(clause, own) if kind == "assertion"]
+    return [clause for clause in (first, *later) if clause[0].isalnum() or any(map(str.isalnum, clause))]

@@ -1,0 +1,73 @@
+"""Cuts an English sentence into clauses that can each be true or false alone.
+
+With no parser at hand, it cuts only where a joining word and a common verb leave little doubt.
+"""
+
+from __future__ import annotations
+
+import re
+
+from ragguard.checks.patterns import lazy
+from ragguard.checks.phrases import VERB
+
+_LONGEST_CLAUSE = 300  # characters searched for a clause's own verb
+
+_JOINT = lazy(r" (?:(?<=; )|(and|but|which|that|who|while|whereas) )")
+_ADVERB = r"(?:(?:also|only|then|never|usually|often|still|now|always) )?"
+_PAST = r"(?:[a-z]{3,}ed|made|built|written|sold|paid|sent|born|known) (?:by|in|on|at|within)"
+_PREDICATE = lazy(rf"{_ADVERB}(?:{VERB}|(?P<past>{_PAST})) (?!(?:of|and|or) )")
+_SUBJECT = lazy(
+    rf"(?P<subject>(?:(?!(?:that|which|who|to|and) )[^\s,]{{1,30}} ){{1,6}}?)(?P<verb>{VERB}) (?=(?P<kind>an? |the )?)"
+)
+_VERB = lazy(rf" (?:{VERB}|{_PAST}) ")
+_CONDITION = lazy(r"(?i:if|when|once|unless|while|although|after|before|because|since|to|for)\b[^,]*$")
+_LAST_NOUN = lazy(r"\b(?:(?:an?|the|our|your) (?:[\w-]+ )?[\w-]+|(?:[A-Z][\w-]* ){0,3}[A-Z][\w-]*)$")
+_BE = ("is", "are", "was", "were")
+
+
+def split_clauses(sentence: str) -> list[str]:
+    """The clauses of `sentence`. One that shares its subject with the clause before is given that subject."""
+    clauses = []
+    start, subject = 0, ""
+    for joint in _JOINT().finditer(sentence):
+        if joint.start() <= start or joint.end() == len(sentence):
+            continue
+        lead = _next_subject(sentence, start, subject, joint)
+        if lead is not None and (clause := sentence[start : joint.start()].rstrip(",; ")):
+            clauses.append(subject + clause)
+            start, subject = joint.end(), lead
+    return [*clauses, subject + sentence[start:]]
+
+
+def _next_subject(sentence: str, start: int, subject: str, joint: re.Match[str]) -> str | None:
+    """What to put before the clause after `joint`: nothing if it has its own subject. None if it is no clause."""
+    word = joint[1]
+    if word is None:
+        return ""
+    predicate = _PREDICATE().match(sentence, joint.end())
+    relative = word in ("which", "that", "who")
+    if not predicate and (relative or not (word == "but" or _SUBJECT().match(sentence, joint.end()))):
+        return None
+    before = subject + sentence[start : min(joint.start(), start + _LONGEST_CLAUSE)]
+    if not _VERB().search(before) or _CONDITION().match(before):
+        return None
+    if not predicate:
+        return None if _continues(sentence, joint, before) else ""
+    own = _SUBJECT().match(before)
+    if not relative:
+        shared_verb = f"{own['verb']} " if own and predicate["past"] and own["verb"] in _BE else ""
+        return own["subject"] + shared_verb if own else None
+    if own and own["verb"] in _BE and own["kind"]:
+        return own["subject"]
+    if not before.endswith(","):
+        return None  # the clause narrows the noun before it, and is no claim of its own
+    noun = _LAST_NOUN().search(before[-60:-1])
+    return f"{noun[0]} " if noun else "This "
+
+
+def _continues(sentence: str, joint: re.Match[str], before: str) -> bool:
+    """Whether the words after an "and" or "but" belong to a list or phrase that began before it."""
+    if joint[1] == "but":
+        return not before.endswith(",") and not _SUBJECT().match(sentence, joint.end())
+    last_words = before[-40:].split()[-3:]
+    return not before.endswith(",") and any(word in ("that", "between", "both", "if", "when") for word in last_words)
