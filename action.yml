@@ -1,0 +1,76 @@
+name: ragguard
+description: Fail a pull request that breaks your RAG or FAQ app, and say which questions broke and why.
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  manifest:
+    description: The manifest, from the workspace. By default, the ragguard.yaml at its root.
+    default: ""
+  token:
+    description: Posts the comment and fetches the base commit. The comment needs pull-requests write permission.
+    default: ${{ github.token }}
+  comment:
+    description: Whether to keep a comment on the pull request, true or false.
+    default: "true"
+  args:
+    description: Further arguments for ragguard check. Quotes group words as in a shell; nothing is expanded.
+    default: ""
+
+outputs:
+  verdict:
+    description: pass, fail or error.
+    value: ${{ steps.check.outputs.verdict }}
+  regressions:
+    description: The number of cases that fail the gate.
+    value: ${{ steps.check.outputs.regressions }}
+  report:
+    description: The path of the JSON report. Empty if the run ended before it had one.
+    value: ${{ steps.check.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    # -I keeps the checked-out project, and the caller's PYTHONPATH, from standing in for pip or ragguard.
+    - name: Install ragguard
+      id: install
+      shell: bash
+      run: |
+        stop() { echo "::error title=ragguard was not installed::$1"; exit 3; }
+
+        find_python() {
+          for candidate in python3 python python3.{14,13,12,11,10} "${RUNNER_TOOL_CACHE:-/nonexistent}"/Python/3.1*/*/python{,.exe}; do
+            if "$candidate" -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
+              echo "$candidate"
+              return
+            fi
+          done
+          return 1
+        }
+
+        # One environment for each version of the action, so that a second use in a job installs nothing.
+        venv="$RUNNER_TEMP/ragguard-$(printf %s "$GITHUB_ACTION_PATH" | cksum | cut -d ' ' -f 1)"
+        python="$venv/bin/python"
+        if [ "${RUNNER_OS:-}" = Windows ]; then python="$venv/Scripts/python.exe"; fi
+
+        if [ ! -e "$venv/installed" ]; then
+          found=$(find_python) || stop "No Python 3.10 or later with venv was found; run actions/setup-python first."
+          "$found" -I -m venv "$venv" || stop "The virtual environment could not be made; the log says why."
+          "$python" -I -m pip install --quiet --disable-pip-version-check --no-input "$GITHUB_ACTION_PATH" ||
+            stop "pip failed; the log says why."
+          touch "$venv/installed"
+        fi
+        echo "python=$python" >> "$GITHUB_OUTPUT"
+
+    - name: Check
+      id: check
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        RAGGUARD_ACTION_PYTHON: ${{ steps.install.outputs.python }}
+        RAGGUARD_ACTION_MANIFEST: ${{ inputs.manifest }}
+        RAGGUARD_ACTION_COMMENT: ${{ inputs.comment }}
+        RAGGUARD_ACTION_ARGS: ${{ inputs.args }}
+      run: |
+        "$RAGGUARD_ACTION_PYTHON" -I -m ragguard.cli.action
