@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -50,7 +50,7 @@ class ApiError(RunError):
 class Api:
     """A client for the event's repository."""
 
-    def __init__(self, event: Event, sleep: Callable[[float], object] = time.sleep) -> None:
+    def __init__(self, event: Event) -> None:
         if not event.token:
             raise ApiError("GITHUB_TOKEN is not set; pass the workflow's token in the step's env")
         if not event.api_url or not event.repository:
@@ -61,7 +61,6 @@ class Api:
         self._token = event.token
         self._secrets = Secrets()
         self._secrets.remember(event.token, "${GITHUB_TOKEN}")
-        self._sleep = sleep
         self._deadline = time.monotonic() + BUDGET_SECONDS
         self._session = requests.Session()
         self._session.auth = self._sign  # as a plain header, the token would lose to an entry in .netrc
@@ -98,7 +97,7 @@ class Api:
         """Wait, unless that would overrun the budget."""
         if time.monotonic() + seconds >= self._deadline:
             raise ApiError(f"the API is busy for {seconds:,.0f} s more, which is too long to wait; run the job again")
-        self._sleep(seconds)
+        time.sleep(seconds)
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {self._token}"
