@@ -1,0 +1,72 @@
+"""The file formats. Each is a module with `read(file)`, which yields rows and is imported only when needed."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+from ragguard.core.errors import InputError, Problem, nearest
+from ragguard.core.wording import quote
+from ragguard.readers.input_file import WHOLE, InputFile, Share
+from ragguard.readers.names import fields_of
+
+# Each format's module, and the extensions that imply it.
+FORMATS = {
+    "yaml": ("yaml_file", ".yaml", ".yml"),
+    "json": ("json_file", ".json"),
+    "jsonl": ("json_lines", ".jsonl", ".ndjson"),
+    "csv": ("delimited", ".csv"),
+    "tsv": ("delimited", ".tsv", ".tab"),
+    "xlsx": ("workbook", ".xlsx", ".xlsm"),
+    "markdown": ("markdown", ".md", ".markdown", ".mdx"),
+    "txt": ("plain_text", ".txt"),
+    "qrels": ("qrels", ".qrels"),
+    "trec": ("trec_run", ".trec"),
+    "beir": ("beir",),
+    "promptfoo": ("promptfoo",),
+    "llamaindex": ("llamaindex",),
+    "openinference": ("openinference",),
+}
+
+
+def format_of(name: str) -> str | None:
+    """The format that a file's extension implies."""
+    extension = posixpath.splitext(name)[1].lower()
+    return next((format for format, (_, *extensions) in FORMATS.items() if extension in extensions), None)
+
+
+def read_file(file: InputFile, format: str | None, share: Share = WHOLE) -> Iterator[Any]:
+    """One share of a file's rows. A fault that every share would meet is reported by the first alone."""
+    problems, index, count = file.problems, *share
+    if index:
+        file.problems = []
+    try:
+        module = _module(file, format or format_of(file.name))
+        if hasattr(module, "stream") and module.can_stream(file):
+            file.problems = problems
+            yield from module.stream(file, share)
+            return
+        rows = list(module.read(file))
+        if not rows and not file.errors:
+            raise file.fatal(1, f"holds no {file.role}s", "add some, or take the file out of the manifest", "no-rows")
+        yield from rows[len(rows) * index // count : len(rows) * (index + 1) // count]
+    except InputError as error:
+        file.problems.extend(error.problems)
+    except OSError as error:
+        message = f"cannot be read ({error.strerror})"
+        file.problems.append(Problem(file.name, 0, message, "check its path and permissions", "missing-file"))
+
+
+def _module(file: InputFile, format: str | None) -> Any:
+    if format not in FORMATS:
+        message = f"the format {quote(format)} is unknown" if format else "its extension names no known format"
+        raise file.fatal(0, message, f"give format: beside path:, one of {', '.join(FORMATS)}", "unknown-format")
+    fields = fields_of(file.role)
+    for field in file.columns:
+        if field not in fields:
+            guess = nearest(field, fields)
+            remedy = f"did you mean {guess}?" if guess else f"write FIELD: COLUMN, with one of {', '.join(fields)}"
+            raise file.fatal(0, f"columns: maps {quote(field)}, which no {file.role} has", remedy, "unknown-key")
+    return import_module(f"{__name__}.{FORMATS[format][0]}")

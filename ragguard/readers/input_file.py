@@ -1,0 +1,66 @@
+"""One file as it is being read: what its rows are for, and where its problems go."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from ragguard.core import limits
+from ragguard.core.errors import InputError, Problem, bad_input
+from ragguard.core.rows import Case, Document, Message
+from ragguard.readers.encoding import decode
+
+# A recording is a trace that is joined to a case, so its id can stand in for its question.
+Role = Literal["document", "case", "trace", "recording", "message"]
+Row = Document | Case | Message
+Share = tuple[int, int]
+
+WHOLE: Share = (0, 1)
+MOST_ERRORS = 1000
+
+
+class InputFile(Struct):
+    name: str
+    path: Path
+    role: Role
+    columns: dict[str, str] = {}  # field to the file's own name for it
+    problems: list[Problem] = []
+    page: str | None = None  # for a file found by a folder or glob, the id it takes if it is one document
+    errors: int = 0
+
+    def content(self) -> bytes:
+        self.check_size(limits.FILE_BYTES)
+        return self.path.read_bytes()
+
+    def text(self) -> str:
+        """The whole file, with every line ending in a line feed."""
+        return decode(self.content(), self.name)
+
+    def check_size(self, limit: int) -> int:
+        size = self.path.stat().st_size
+        if size > limit:
+            raise self.fatal(0, f"is larger than the limit of {limits.size_name(limit)}", "split it", "limit")
+        return size
+
+    def error(self, line: int, message: str, remedy: str, rule: str = "invalid-input") -> None:
+        """Note a fault, after which reading goes on."""
+        self.add(Problem(self.name, line, message, remedy, rule))
+
+    def add(self, *problems: Problem) -> None:
+        self.problems.extend(problems)
+        self.errors += len(problems)
+        if self.errors >= MOST_ERRORS:
+            raise self.fatal(problems[-1].line, f"reading stopped after {MOST_ERRORS:,} errors", "mend those first")
+
+    def warn(self, line: int, message: str, remedy: str, rule: str) -> None:
+        self.problems.append(Problem(self.name, line, message, remedy, rule, "warning"))
+
+    def fatal(self, line: int, message: str, remedy: str, rule: str = "invalid-input") -> InputError:
+        """A fault to raise, after which nothing more of the file can be trusted."""
+        return bad_input(self.name, line, message, remedy, rule)
+
+    def row_too_large(self, line: int) -> InputError:
+        message = f"this row is larger than the limit of {limits.size_name(limits.ROW_BYTES)}"
+        return self.fatal(line, message, "split it, or look for a quote that is never closed", "limit")

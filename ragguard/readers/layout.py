@@ -1,0 +1,116 @@
+"""Works out which column, or key, holds which field."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from ragguard.core.wording import quote, quote_all
+from ragguard.readers.input_file import InputFile, Role
+from ragguard.readers.names import EXPECTATIONS, OWN, USUAL, known_names, plain
+
+GATHERED = ("fact", "forbidden", "passage")  # may be spread over columns, such as Fact 1 and Fact 2
+
+
+class Fault(Struct, frozen=True):
+    column: str
+    message: str
+    remedy: str
+    rule: str
+
+
+class Layout(Struct):
+    names: Sequence[str]
+    places: dict[str, list[int]] = {}  # field to its positions among `names`; several only if GATHERED
+    faults: list[Fault] = []
+
+    def name_of(self, field: str) -> str:
+        return self.names[self.places[field][0]] if field in self.places else ""
+
+    def has(self, *fields: str) -> bool:
+        """Whether any of `fields` has a column."""
+        return any(field in self.places for field in fields)
+
+
+def find_layout(file: InputFile, names: Sequence[str]) -> Layout:
+    """The fields among `names`: those that `columns:` maps, and then those known by name."""
+    layout = Layout(names)
+    plains = [plain(name) for name in names]
+    for field, column in file.columns.items():
+        if column in names:
+            layout.places[field] = [names.index(column)]
+        elif plain(column) and plain(column) in plains:
+            layout.places[field] = [plains.index(plain(column))]
+    taken = {places[0] for places in layout.places.values()}
+    spare = {place: name for place, name in enumerate(plains) if name and place not in taken}
+    for field, ranked in _candidates(file.role, names, spare).items():
+        if field not in file.columns:
+            _choose(layout, field, ranked)
+    if file.role not in ("document", "message"):
+        _place_by_company(layout, file.role, spare)
+    if spare:
+        from ragguard.readers.misspelling import misspelt_fields
+
+        for place, guess in misspelt_fields(file.role, spare, layout.places):
+            remedy = f"did you mean {guess}? If it is a column of your own, rename it"
+            layout.faults.append(Fault(names[place], f"unknown key {quote(names[place])}", remedy, "unknown-key"))
+    return layout
+
+
+def columns_hint(field: str, names: Sequence[str]) -> str:
+    """The remedy for a field that has no column, or several."""
+    found = quote_all([name for name in names if name.strip()], most=20) or "none"
+    return f"the columns found are {found}, so name the right one: {{path: FILE, columns: {{{field}: COLUMN}}}}"
+
+
+def _candidates(role: Role, names: Sequence[str], spare: dict[int, str]) -> dict[str, list[tuple[int, int]]]:
+    """For each field, the (rank, position) of the columns that could be it. Those leave `spare`."""
+    known = known_names(role)
+    found: dict[str, list[tuple[int, int]]] = {}
+    for place, name in list(spare.items()):
+        entry = known.get(name) or known.get(plain(names[place].partition("(")[0]))  # "Question (required)"
+        if not entry and (numbered := known.get(name.rstrip("0123456789"))) and numbered[0] in GATHERED:
+            entry = numbered
+        if entry:
+            field, rank, _ = entry
+            exact = names[place] == field  # so that id wins over _id
+            found.setdefault(field, []).append((OWN - 1 if exact else rank, place))
+            del spare[place]
+    return found
+
+
+def _choose(layout: Layout, field: str, ranked: list[tuple[int, int]]) -> None:
+    best = min(ranked)[0]
+    places = [place for rank, place in ranked if rank == best or (field in GATHERED and rank <= USUAL)]
+    if len(places) > 1 and field not in GATHERED:
+        rivals = [layout.names[place] for place in places]
+        message = f"{quote_all(rivals, joiner=' and ')} could each be the {field}"
+        layout.faults.append(Fault(rivals[1], message, columns_hint(field, layout.names), "ambiguous-column"))
+        places = places[:1]
+    layout.places[field] = places
+
+
+def _place_by_company(layout: Layout, role: Role, spare: dict[int, str]) -> None:
+    """Place the names whose meaning depends on what stands beside them."""
+
+    def place(field: str, *names: str) -> None:
+        found = next((position for name in names for position in spare if spare[position] == name), None)
+        if found is not None and not layout.has(field):
+            layout.places[field] = [found]
+            del spare[found]
+
+    from_deepeval = plain(layout.name_of("question")) == "input"
+    if from_deepeval:
+        place("id", "name")
+    if role == "case":
+        # In a file of traces, the answer is the app's own and must not become the model answer.
+        if not layout.has(*EXPECTATIONS, "answerable", "draft") and "retrieved" not in spare.values():
+            place("reference", "answer", "answers", "a")
+        if from_deepeval or not layout.has("fact", "expected"):
+            place("passage", "context", "contexts")
+    elif layout.has("contexts") or plain(layout.name_of("answer")) == "actualoutput":
+        if from_deepeval:  # which keeps the ideal context apart from the retrieved one
+            place("passage", "context")
+    elif not layout.has("retrieved") or plain(layout.name_of("retrieved")).endswith("ids"):
+        place("contexts", "context")

@@ -1,0 +1,92 @@
+"""Rows from mappings, as YAML, JSON and the manifest itself give them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ragguard.core.wording import quote
+from ragguard.parsing.located import LocatedDict, line_at
+from ragguard.readers.input_file import InputFile, Row
+from ragguard.readers.layout import Layout, columns_hint, find_layout
+from ragguard.readers.names import REQUIRED
+from ragguard.readers.rows import checked_row, quick_row
+from ragguard.readers.values import gather
+
+_MOST_LAYOUTS = 1000  # kept at once, for logs whose keys differ in every row
+
+
+def record_rows(file: InputFile, records: Iterable[tuple[int, Any]], *, whole: bool = True) -> Iterator[Row]:
+    """A row for each sound (line, mapping). `whole` says that these are all of the file's records."""
+    layouts: dict[tuple[str, ...], tuple[Layout, bool]] = {}
+    paths = [column for column in file.columns.values() if "." in column]
+    unseen = dict(file.columns)
+    keys: tuple[str, ...] = ()
+    for line, record in records:
+        if not isinstance(record, dict) and (record := _as_record(file, record, line)) is None:
+            continue
+        for path in paths:
+            _lift(record, path)
+        keys = tuple(record)
+        if (known := layouts.get(keys)) is None:
+            if len(layouts) == _MOST_LAYOUTS:
+                layouts.clear()
+            known = layouts[keys] = _layout(file, keys)
+            unseen = {field: column for field, column in unseen.items() if not known[0].has(field)}
+        if row := (known[1] and quick_row(file, record, line)) or _row(file, known[0], record, line):
+            yield row
+    if whole and keys:
+        for field, column in unseen.items():
+            file.error(1, f"no row has the key {quote(column)}", columns_hint(field, keys), "missing-column")
+
+
+def _layout(file: InputFile, keys: tuple[str, ...]) -> tuple[Layout, bool]:
+    """The layout of rows with these keys, and whether each field stands under its own name."""
+    layout = find_layout(file, keys)
+    own_names = all([keys[place] for place in places] == [field] for field, places in layout.places.items())
+    return layout, own_names and not (layout.faults or file.columns or layout.has("answerable"))
+
+
+def _as_record(file: InputFile, value: Any, line: int) -> dict[str, Any] | None:
+    if isinstance(value, str) and file.role in ("document", "message"):
+        return {"text": value}
+    wanted = REQUIRED[file.role][0]
+    file.error(line, "this row is not a mapping of keys to values", f"write it as {{{wanted}: ..., ...}}")
+    return None
+
+
+def _lift(record: dict[str, Any], path: str) -> None:
+    """Make a nested value that `columns:` names, such as output.text, a key of the record."""
+    value: Any = record
+    for step in path.split("."):
+        if isinstance(value, list) and step.isdecimal() and len(step) < 10 and int(step) < len(value):
+            value = value[int(step)]
+        elif isinstance(value, dict) and step in value:
+            value = value[step]
+        else:
+            return
+    record.setdefault(path, value)
+
+
+def _row(file: InputFile, layout: Layout, record: dict[str, Any], line: int) -> Row | None:
+    for fault in layout.faults:
+        file.error(line_at(record, [fault.column], line), fault.message, fault.remedy, fault.rule)
+    if layout.faults:
+        return None
+    required = REQUIRED[file.role]
+    if not layout.has(*required):
+        all_known = len(record) <= len(layout.places)
+        remedy = f"add {required[0]}" if all_known else f"add it, or else: {columns_hint(required[0], layout.names)}"
+        file.error(line, f"this row has no {required[0]}", remedy, "missing-key")
+        return None
+    try:
+        fields = gather(layout, list(record.values()), cells=False)
+    except ValueError as error:
+        file.error(line, str(error), "write it as a list")
+        return None
+    if isinstance(record, LocatedDict):
+        located = LocatedDict(line)
+        located.update(fields)
+        located.lines = {field: line_at(record, [layout.name_of(field)], line) for field in fields}
+        fields = located
+    return checked_row(file, fields, line)

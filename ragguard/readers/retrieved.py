@@ -1,0 +1,99 @@
+"""Reads the documents that an app retrieved, in the shapes that apps and frameworks give them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ragguard.core.rows import Retrieved
+from ragguard.core.wording import quote, quote_all
+
+_IDS = ("id", "_id", "id_", "doc_id", "docId", "document_id", "documentId", "chunk_id", "node_id")
+_ORIGINS = ("source", "file_name", "filename", "file_path", "path", "url")
+_TEXTS = ("text", "content", "page_content", "pageContent", "contents", "chunk", "passage", "body", "snippet")
+_SCORES = ("score", "_score", "relevance_score", "similarity", "relevance")
+_WRAPPERS = ("node", "document", "_source", "payload")
+_METADATA = ("metadata", "meta")
+
+
+def parse_retrieved(value: Any, *, texts: bool = False) -> list[Retrieved]:
+    """Documents from a list of ids or mappings; with `texts`, a bare string is a text. Raises ValueError."""
+    if not isinstance(value, (list, tuple)):
+        raise ValueError(f"retrieved is {_kind(value)}, not a list")
+    if texts:
+        return [_chunk(item) if isinstance(item, str) else _document(item) for item in value]
+    return [Retrieved(item) if type(item) is str and item else _document(item) for item in value]
+
+
+def _chunk(text: str) -> Retrieved:
+    if text.startswith("deepeval_source="):
+        source, marked, rest = text.removeprefix("deepeval_source=").partition(",deepeval_context=")
+        if marked:
+            return Retrieved(source, rest)
+    return Retrieved("", text)
+
+
+def _document(item: Any) -> Retrieved:
+    if isinstance(item, dict):
+        name, text = item.get("id"), item.get("text")
+        if type(name) is str and type(text) is str and (len(item) == 2 or "score" in item):
+            return Retrieved(name, text, _score(item.get("score")))
+        return _from_mapping(item)
+    if isinstance(item, (list, tuple)) and len(item) == 2 and not isinstance(item[0], (list, tuple)):
+        document = _document(item[0])  # a (document, score) pair, as vector stores return
+        return Retrieved(document.id, document.text, _score(item[1]))
+    if name := _id(item):
+        return Retrieved(name)
+    raise ValueError("a retrieved document is empty")
+
+
+def _from_mapping(item: dict[str, Any]) -> Retrieved:
+    own = [item, *_inner([item], _WRAPPERS)]
+    every = own + _inner(own, _METADATA)
+    name, text = _first(every, _IDS), _first(every, _TEXTS)
+    if name is None or name == "":
+        name = next((found for key in _ORIGINS if isinstance(found := _first(every, [key]), str)), None)
+    if text is None and isinstance(item.get("document"), str):
+        text = item["document"]
+    if text is None and not _id(name):
+        raise ValueError(
+            f"a retrieved document has no id and no text (its keys: {quote_all(map(str, item)) or 'none'})"
+        )
+    if isinstance(text, bool) or not isinstance(text, (str, int, float, type(None))):
+        raise ValueError(f"the text of a retrieved document is {_kind(text)}")
+    return Retrieved(_id(name), None if text is None else str(text), _score(_first(every, _SCORES)))
+
+
+def _inner(mappings: list[dict[str, Any]], keys: Iterable[str]) -> list[dict[str, Any]]:
+    return [mapping[key] for key in keys for mapping in mappings if isinstance(mapping.get(key), dict)]
+
+
+def _first(mappings: Iterable[Mapping[str, Any]], keys: Iterable[str]) -> Any:
+    return next((mapping[key] for mapping in mappings for key in keys if mapping.get(key) is not None), None)
+
+
+def _id(value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, (str, int, float, type(None))):
+        raise ValueError(f"the id of a retrieved document is {_kind(value)}")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"the id of a retrieved document is {value}")
+    return "" if value is None else str(value)
+
+
+def _score(value: Any) -> float | None:
+    if value is None:
+        return None
+    try:
+        score = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        score = math.nan
+    if not math.isfinite(score):
+        shown = "NaN" if value != value else str(value)
+        raise ValueError(f"the score of a retrieved document is {quote(shown, 40)}, not a finite number")
+    return score
+
+
+def _kind(value: Any) -> str:
+    kinds = {bool: "true or false", str: "text", dict: "a mapping", list: "a list", type(None): "empty"}
+    return next((name for kind, name in kinds.items() if isinstance(value, kind)), "a number")

@@ -1,0 +1,60 @@
+"""Finds the files that a path, a glob or a folder stands for."""
+
+from __future__ import annotations
+
+import glob
+import posixpath
+from itertools import takewhile
+
+from ragguard.core.errors import Problem, nearest
+from ragguard.core.settings import Source
+from ragguard.core.wording import quote
+from ragguard.readers.formats import format_of
+from ragguard.system.tree import Tree
+
+
+def source_files(source: Source, tree: Tree, problems: list[Problem]) -> list[str]:
+    """The files of a source, sorted. An inline row has none; a path that finds none is a problem."""
+    if source.path is None:
+        return []
+    path = _normal(source.path)
+    if tree.is_file(path):
+        return [path]
+    if tree.is_folder(path):
+        found = tree.glob(posixpath.normpath(f"{glob.escape(path)}/**/*"))
+        names = [name for name in found if source.format or format_of(name)]
+        fault, remedy = "holds no file of a known format", "add one, or give format: beside path:"
+    elif _is_pattern(path):
+        names = tree.glob(path)
+        fault, remedy = "matches no file", "check the pattern, which is relative to the manifest"
+    else:
+        names = []
+        guess = nearest(path, tree.glob(posixpath.join(glob.escape(posixpath.dirname(path)), "*")), 0.8)
+        fault = "does not exist"
+        remedy = f"did you mean {quote(guess)}?" if guess else "check the path, which is relative to the manifest"
+    # Excel keeps such a lock file beside a workbook that is open.
+    names = [name for name in names if not posixpath.basename(name).startswith("~$")]
+    if not names:
+        problems.append(Problem(source.file, source.line, f"{quote(source.path)} {fault}", remedy, "missing-file"))
+    return names
+
+
+def page_name(source: Source, name: str) -> str | None:
+    """The path of a file below the folder or glob that found it, less its extension. None if it was named itself."""
+    path = _normal(source.path or "")
+    if name == path:
+        return None
+    folder = path if name.startswith(f"{path}/") else "/".join(takewhile(_is_literal, path.split("/")))
+    return posixpath.splitext(name.removeprefix(f"{folder}/"))[0]
+
+
+def _normal(path: str) -> str:
+    return posixpath.normpath(path.replace("\\", "/"))
+
+
+def _is_pattern(path: str) -> bool:
+    return any(mark in path for mark in "*?[")
+
+
+def _is_literal(part: str) -> bool:
+    return not _is_pattern(part)

@@ -1,0 +1,119 @@
+"""Rows from a grid of cells, as CSV files and workbooks give them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from ragguard.core.errors import Problem
+from ragguard.core.wording import counted, quote
+from ragguard.readers.input_file import InputFile, Row
+from ragguard.readers.layout import Layout, columns_hint, find_layout
+from ragguard.readers.names import EXPECTATIONS, REQUIRED, plain
+from ragguard.readers.rows import checked_row
+from ragguard.readers.values import gather
+
+Line = tuple[int, list[str]]  # a row's number in the file, and its cells
+
+HEADER_SEARCH_ROWS = 30
+
+
+def filled_lines(grid: Iterable[Line]) -> Iterator[Line]:
+    """The rows that hold anything, with their cells trimmed and no empty ones at the end."""
+    for line, raw in grid:
+        cells = [cell.strip() for cell in raw]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield line, cells
+
+
+def find_header(file: InputFile, top: Sequence[Line]) -> tuple[int, Layout] | None:
+    """Which of a table's first rows is its header, below any titles, and the layout that it gives."""
+    found, widest_above = None, 0
+    for at, (_, cells) in enumerate(top):
+        width = sum(map(bool, cells))
+        layout = find_layout(file, cells)
+        # One known word is too little to prove that full rows above it are not data.
+        if len(layout.places) >= 2 or (layout.has(*REQUIRED[file.role]) and widest_above <= (width > 1)):
+            if width > 1 and layout.has(*REQUIRED[file.role]):
+                return at, layout
+            if found is None or len(layout.places) > len(found[1].places):
+                found = at, layout  # unless this is a title such as "Questions", and a better one follows
+        widest_above = max(widest_above, width)
+    return found
+
+
+def table_rows(file: InputFile, grid: Iterable[Line]) -> Iterator[Row]:
+    lines = filled_lines(grid)
+    top = list(islice(lines, HEADER_SEARCH_ROWS))
+    if not top:
+        return
+    if header := find_header(file, top):
+        at, layout = header
+        header_line, top = top[at][0], top[at + 1 :]
+    else:
+        from ragguard.readers.headerless import guess_layout
+
+        layout, top = guess_layout(file, top)
+        header_line = top[0][0]
+    if any(name.startswith("__expected") for name in layout.names):
+        from ragguard.readers.formats.promptfoo import assertion_rows
+
+        yield from assertion_rows(file, layout, _body(file, layout, chain(top, lines)))
+    elif faults := _header_problems(file, layout, header_line):
+        file.add(*faults)
+    else:
+        for line, cells in _body(file, layout, chain(top, lines)):
+            if (fields := cell_fields(file, layout, cells, line)) and (row := checked_row(file, fields, line)):
+                yield row
+
+
+def cell_fields(file: InputFile, layout: Layout, cells: list[str], line: int) -> dict[str, object] | None:
+    try:
+        fields = gather(layout, cells, cells=True)
+    except ValueError as error:
+        file.error(line, str(error), 'write it as ["first", "second"]')
+        return None
+    if not fields:
+        file.error(line, f"this row has no {REQUIRED[file.role][0]}", "fill it in, or remove the row")
+    elif file.role == "document" and fields.get("text", "").startswith("<"):
+        from ragguard.readers.markup import html_text
+
+        fields["text"] = html_text(fields["text"])
+    return fields
+
+
+def _header_problems(file: InputFile, layout: Layout, line: int) -> list[Problem]:
+    problems = [Problem(file.name, line, fault.message, fault.remedy, fault.rule) for fault in layout.faults]
+    missing = {
+        field: f"there is no column {quote(name)}" for field, name in file.columns.items() if not layout.has(field)
+    }
+    if not problems and not missing:
+        required = REQUIRED[file.role]
+        if not layout.has(*required):
+            missing[required[0]] = f"no column holds the {required[0]}"
+        elif file.role == "case" and not layout.has(*EXPECTATIONS, "answerable", "draft"):
+            missing["fact"] = f"no column holds an expectation ({', '.join(EXPECTATIONS)})"
+        elif file.role in ("trace", "recording") and not layout.has("answer", "retrieved", "contexts"):
+            missing["answer"] = "no column holds the answer or what was retrieved"
+    return problems + [
+        Problem(file.name, line, message, columns_hint(field, layout.names), "missing-column")
+        for field, message in missing.items()
+    ]
+
+
+def _body(file: InputFile, layout: Layout, lines: Iterable[Line]) -> Iterator[Line]:
+    """The data rows, each as wide as the header."""
+    width = len(layout.names)
+    header = [plain(name) for name in layout.names]
+    for line, cells in lines:
+        if len(cells) > width:
+            message = f"this row has {counted(len(cells), 'cell')}, but the header has {width}"
+            file.error(line, message, "put quotes round text that holds the separator, or name the extra column")
+            continue
+        # Exports that were joined end to end repeat their header.
+        if len(cells) == width and len(cells[-1]) < 80 and plain(cells[-1]) == header[-1]:
+            if [plain(cell) for cell in cells] == header and (width > 1 or cells == layout.names):
+                continue
+        yield line, cells + [""] * (width - len(cells))
