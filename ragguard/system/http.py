@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import requests
@@ -13,6 +16,7 @@ import requests
 from ragguard.core import limits
 
 LONGEST_WAIT_SECONDS = 120
+_LONGEST_TIMEOUT_SECONDS = 86_400  # sockets and locks refuse huge values
 
 
 class HttpError(Exception):
@@ -28,6 +32,15 @@ class Response:
     status: int
     headers: Mapping[str, str]  # case-insensitive
     body: bytes
+    seconds: float = 0  # this attempt alone
+
+
+def open_session(connections: int) -> requests.Session:
+    """A session that keeps a connection for each of that many threads."""
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=connections))
+    return session
 
 
 def is_transient(response: Response) -> bool:
@@ -80,26 +93,54 @@ def send(
 def _exchange(
     session: requests.Session, method: str, url: str, body: Any, headers: Mapping[str, str] | None, timeout: float
 ) -> Response:
-    deadline = time.monotonic() + timeout
-    late = HttpError(f"no reply within {timeout:g} s")
-    try:
-        # A redirect is not followed: it would carry custom headers, and their secrets, to another host.
-        with session.request(
-            method, url, json=body, headers=headers, timeout=timeout, stream=True, allow_redirects=False
-        ) as response:
-            content = bytearray()
-            for chunk in response.iter_content(16 * limits.KIB):
-                content += chunk
-                if len(content) > limits.REPLY_BYTES:
-                    raise HttpError(f"the reply is past the limit of {limits.size_name(limits.REPLY_BYTES)}")
-                if time.monotonic() > deadline:
-                    raise late
-            return Response(response.status_code, response.headers, bytes(content))
-    except requests.exceptions.SSLError:
-        raise HttpError("the server's TLS certificate was not accepted") from None
-    except (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError):
-        if time.monotonic() >= deadline:
-            raise late from None
-        raise HttpError("the connection was refused or dropped", unreachable=True) from None
-    except (requests.RequestException, ValueError) as error:
-        raise HttpError(f"the request could not be made ({type(error).__name__})") from None
+    """requests limits each read, not their sum, so a dripping reply is awaited from another thread."""
+    timeout = min(timeout, _LONGEST_TIMEOUT_SECONDS)
+    opened: list[requests.Response] = []
+    outcomes: SimpleQueue[Response | Exception] = SimpleQueue()
+    start = time.monotonic()
+
+    def transfer() -> None:
+        # With no `auth`, requests would replace our Authorization header with an entry of ~/.netrc.
+        auth = (lambda request: request) if "authorization" in map(str.lower, headers or ()) else None
+        try:
+            # A redirect is not followed: it would carry custom headers, and their secrets, to another host.
+            with session.request(
+                method, url, json=body, headers=headers, auth=auth, timeout=timeout, stream=True, allow_redirects=False
+            ) as response:
+                opened.append(response)
+                outcomes.put(
+                    Response(response.status_code, response.headers, _read(response), time.monotonic() - start)
+                )
+        except Exception as error:
+            outcomes.put(error)
+
+    threading.Thread(target=transfer, daemon=True).start()
+    with suppress(Empty):
+        outcome = outcomes.get(timeout=timeout)
+        if isinstance(outcome, Response):
+            return outcome
+        if time.monotonic() - start < timeout:
+            raise _explained(outcome) from None
+    for response in opened:
+        with suppress(AttributeError, OSError, RuntimeError, ValueError):  # urllib3 has this from 2.3
+            response.raw.shutdown()
+    raise HttpError(f"no reply within {timeout:g} s")
+
+
+def _read(response: requests.Response) -> bytes:
+    content = bytearray()
+    for chunk in response.iter_content(16 * limits.KIB):
+        content += chunk
+        if len(content) > limits.REPLY_BYTES:
+            raise HttpError(f"the reply is past the limit of {limits.size_name(limits.REPLY_BYTES)}")
+    return bytes(content)
+
+
+def _explained(error: Exception) -> HttpError:
+    if isinstance(error, HttpError):
+        return error
+    if isinstance(error, requests.exceptions.SSLError):
+        return HttpError("the server's TLS certificate was not accepted")
+    if isinstance(error, requests.ConnectionError | requests.Timeout | requests.exceptions.ChunkedEncodingError):
+        return HttpError("the connection was refused or dropped", unreachable=True)
+    return HttpError(f"the request could not be made ({type(error).__name__})")
