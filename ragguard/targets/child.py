@@ -1,0 +1,173 @@
+"""One child process with its three pipes. No pipe can block the caller, and nothing outlives `stop`."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+
+import psutil
+
+from ragguard.core import limits
+
+GRACE_SECONDS = 1.0
+_KEPT_BYTES = 64 * limits.KIB
+
+
+class Child:
+    """`on_line` gets each line of stdout, cut just past the limit. `on_exit` is called after the last."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        environment: Mapping[str, str],
+        on_line: Callable[[bytes], None],
+        on_exit: Callable[[int], None],
+    ) -> None:
+        # We keep the child's end of its stdin open too, to see whether it has read what we sent.
+        (self._stdin, stdin), (stdout, its_stdout), (self._stderr, its_stderr) = os.pipe(), os.pipe(), os.pipe()
+        try:
+            self._process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=environment,
+                stdin=self._stdin,
+                stdout=its_stdout,
+                stderr=its_stderr,
+                start_new_session=True,
+            )
+        except (OSError, ValueError):
+            _close(self._stdin, stdin, stdout, self._stderr)
+            raise
+        finally:
+            _close(its_stdout, its_stderr)
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self._sent = self._written = 0
+        self._left_unread: bool | None = None  # known once the process has ended
+        self._tail = b""
+        _in_background(self._write, stdin)
+        self._stderr_reader = _in_background(self._read_stderr)
+        _in_background(self._wait, _in_background(_read_lines, stdout, on_line), on_exit)
+
+    def send(self, line: bytes) -> None:
+        self._sent += 1
+        self._outbox.put(line)
+
+    @property
+    def has_unread_input(self) -> bool:
+        unread = self._written < self._sent or _holds_data(self._stdin)
+        return unread if self._left_unread is None else self._left_unread
+
+    def stderr_tail(self) -> bytes:
+        """The end of what it has written to stderr."""
+        for _ in range(50):  # let the reader catch up with a process that is still alive
+            busy = self._stderr_reader.is_alive() and _holds_data(self._stderr)
+            time.sleep(0.002)
+            if not busy:
+                break
+        return self._tail
+
+    def forget_stderr(self) -> None:
+        self._tail = b""
+
+    def stop(self, *, politely: bool = False) -> None:
+        """End the process and its descendants. With `politely`, it may first leave by itself at the end of input."""
+        family = self._family()
+        try:
+            self._outbox.put(None)
+            if politely:
+                self._linger()
+            _signal_all(family, psutil.Process.terminate)  # a wrapper such as `docker run` passes this on
+            self._linger()
+        finally:
+            _signal_all(family, psutil.Process.kill)
+            self._process.wait()
+            self._kill_group()
+
+    def _linger(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(GRACE_SECONDS)
+
+    def _family(self) -> list[psutil.Process]:
+        """The process and its descendants, including those that have left its process group."""
+        if self._process.returncode is None:
+            with suppress(psutil.Error):
+                parent = psutil.Process(self._process.pid)
+                return [parent, *parent.children(recursive=True)]
+        return []
+
+    def _kill_group(self) -> None:
+        """Orphans are no longer descendants, but they are still in the group."""
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def _wait(self, stdout_reader: threading.Thread, on_exit: Callable[[int], None]) -> None:
+        code = self._process.wait()
+        self._kill_group()
+        self._left_unread = self.has_unread_input
+        _close(self._stdin)
+        self._outbox.put(None)
+        for reader in (stdout_reader, self._stderr_reader):
+            reader.join(GRACE_SECONDS)
+        on_exit(code)
+
+    def _write(self, pipe: int) -> None:
+        with suppress(OSError), open(pipe, "wb") as stream:
+            while (line := self._outbox.get()) is not None:
+                stream.write(line)
+                stream.flush()
+                self._written += 1
+
+    def _read_stderr(self) -> None:
+        while chunk := os.read(self._stderr, _KEPT_BYTES):
+            self._tail = (self._tail + chunk)[-_KEPT_BYTES:]
+        _close(self._stderr)
+
+
+def _read_lines(pipe: int, on_line: Callable[[bytes], None]) -> None:
+    with open(pipe, "rb") as stream:
+        while line := stream.readline(limits.REPLY_BYTES + 1):
+            on_line(line)
+            while line and not line.endswith(b"\n"):
+                line = stream.readline(_KEPT_BYTES)
+
+
+def _holds_data(pipe: int) -> bool:
+    try:
+        if sys.platform == "win32":
+            import _winapi
+            import msvcrt
+
+            return bool(_winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe))[0])
+        poller = select.poll()
+        poller.register(pipe, select.POLLIN)
+        return any(events & select.POLLIN for _, events in poller.poll(0))
+    except OSError:
+        return False
+
+
+def _signal_all(processes: Sequence[psutil.Process], send: Callable[[psutil.Process], None]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            send(process)
+
+
+def _in_background(function: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def _close(*pipes: int) -> None:
+    for pipe in pipes:
+        os.close(pipe)

@@ -1,0 +1,82 @@
+"""Works out the command line and the environment that start the user's app."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from ragguard.core.errors import bad_input
+from ragguard.core.settings import Suite
+from ragguard.core.wording import quote
+from ragguard.system.tree import on_disk
+
+_WORKER = Path(__file__).with_name("worker.py")
+_INTERPRETERS = ("bin/python", "Scripts/python.exe", "python.exe")  # the last is conda's on Windows
+
+
+def app_environment() -> dict[str, str]:
+    """Our environment, less the private virtualenv that pre-commit activates for a hook."""
+    environment = {**os.environ, "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
+    active = Path(environment.get("VIRTUAL_ENV", ""))
+    if environment.get("PRE_COMMIT") and active.name.startswith("py_env"):
+        del environment["VIRTUAL_ENV"]
+        folders = environment.get("PATH", "").split(os.pathsep)
+        environment["PATH"] = os.pathsep.join(folder for folder in folders if Path(folder).parent != active)
+    return environment
+
+
+def candidate_commands(suite: Suite, folder: Path, environment: Mapping[str, str]) -> list[list[str]]:
+    """The command that starts the app, then others to try if that one exits at once."""
+    target, folder = suite.target, folder.absolute()
+    if target.type == "command":
+        return [[_program(target.run[0], "target.run", suite, folder, environment), *map(on_disk, target.run[1:])]]
+    if target.python:
+        named = _interpreter_in(folder / os.path.expanduser(on_disk(target.python)))  # noqa: PTH111
+        interpreters = [named or _program(target.python, "target.python", suite, folder, environment)]
+    else:
+        interpreters = _likely_interpreters(folder, environment)
+    return [[python, str(_WORKER), on_disk(target.call or ""), str(target.concurrency)] for python in interpreters]
+
+
+def _program(name: str, key: str, suite: Suite, folder: Path, environment: Mapping[str, str]) -> str:
+    """A bare name is looked up on PATH; anything else is relative to the manifest."""
+    spelt = os.path.expanduser(on_disk(name))  # noqa: PTH111
+    bare = Path(spelt).name == spelt
+    found = "\0" not in spelt and shutil.which(spelt if bare else str(folder / spelt), path=environment.get("PATH"))
+    if found:
+        return str(Path(found).absolute())
+    where = "is not on PATH" if bare else "is not an executable file"
+    remedy = "install it, or give its path from the manifest's folder, such as ./bin/app"
+    raise bad_input(suite.file, suite.line_of(key), f"the program {quote(name)} {where}", remedy)
+
+
+def _likely_interpreters(folder: Path, environment: Mapping[str, str]) -> list[str]:
+    for place in _project_folders(folder):
+        for name in (".venv", "venv"):
+            if python := _interpreter_in(place / name):
+                return [python]
+    active = [_interpreter_in(Path(environment[key])) for key in ("VIRTUAL_ENV", "CONDA_PREFIX") if key in environment]
+    on_path = shutil.which("python", path=environment.get("PATH")) or shutil.which(
+        "python3", path=environment.get("PATH")
+    )
+    # Ours comes last: under pipx, a hook or the Action it has none of the app's packages.
+    by_folder: dict[Path, str] = {}
+    for python in filter(None, [*active, on_path, sys.executable]):
+        path = Path(python).absolute()  # not resolved: a virtualenv's python is a link to the system's
+        by_folder.setdefault(path.parent, str(path))
+    return list(by_folder.values())
+
+
+def _project_folders(folder: Path) -> Iterator[Path]:
+    """The manifest's folder, and those above it within its repository."""
+    yield folder
+    chain = [folder, *folder.parents]
+    root = next((at for at, place in enumerate(chain) if os.path.lexists(place / ".git")), 0)
+    yield from chain[1 : root + 1]
+
+
+def _interpreter_in(prefix: Path) -> str | None:
+    return next((str(prefix / name) for name in _INTERPRETERS if os.path.isfile(prefix / name)), None)  # noqa: PTH113

@@ -1,0 +1,95 @@
+"""Puts a suite's questions to a live app, several at a time, and stops early if the app is down."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from ragguard.core.rows import Case, Reply
+from ragguard.core.settings import Suite
+from ragguard.system.threads import exit_on_termination, in_threads
+from ragguard.targets.app import App, AppError, OutageError, StartError
+
+SUSPICIOUS_STREAK = 3
+
+
+def ask_app(suite: Suite, cases: Sequence[Case], folder: Path, advance: Callable[[int], None]) -> list[list[Reply]]:
+    """For each case, in order, its `repeats` replies. A failure is a reply with `error` set."""
+    if not cases:
+        return []
+    replies: list[list[Reply]] = [[] for _ in cases]
+    with exit_on_termination(), closing(_open(suite, folder)) as app:
+        run = _Run(app, cases, suite.target.repeats)
+        for index, found in in_threads(run.finish_next, range(len(cases)), suite.target.concurrency):
+            replies[index] = found
+            advance(1)
+    return replies
+
+
+def _open(suite: Suite, folder: Path) -> App:
+    if suite.target.type == "http":
+        from ragguard.targets.http_app import HttpApp
+
+        return HttpApp(suite)
+    from ragguard.targets.process_app import ProcessApp
+
+    return ProcessApp(suite, folder)
+
+
+class _Run:
+    """Hands out the cases, and tells a dead app from a working one that meets several bad cases in a row."""
+
+    def __init__(self, app: App, cases: Sequence[Case], repeats: int) -> None:
+        self._app = app
+        self._cases = cases
+        self._repeats = repeats
+        self._lock = threading.Lock()
+        self._pending = deque(range(len(cases)))
+        self._asked_early: dict[int, list[Reply]] = {}
+        self._answered: Case | None = None  # the last case that the app dealt with
+        self._outages: list[str] = []  # since then
+        self._down: str | None = None
+
+    def finish_next(self, _turn: int) -> tuple[int, list[Reply]]:
+        """The position and replies of the next case."""
+        with self._lock:  # held while probing, so that no new case is asked of a doubtful app
+            if self._down is None and len(self._outages) >= SUSPICIOUS_STREAK:
+                self._probe()
+            index = self._pending.popleft()
+        if index in self._asked_early:
+            return index, self._asked_early.pop(index)
+        if self._down is not None:
+            return index, [Reply(error=f"not asked, because the app is down: {self._down}")] * self._repeats
+        return index, self._ask(self._cases[index], self._repeats)
+
+    def _probe(self) -> None:
+        """Try a question that worked before, then some from elsewhere in the suite. If all fail, the app is down."""
+        last = len(self._pending) - 1
+        elsewhere = [self._pending[at] for at in (last, last // 2, last // 4)]
+        if self._answered is not None:
+            self._ask(self._answered, 1)
+            del elsewhere[1:]
+        for index in elsewhere:
+            if self._outages and index not in self._asked_early:
+                self._asked_early[index] = self._ask(self._cases[index], self._repeats)
+        if len(outages := self._outages) >= SUSPICIOUS_STREAK:
+            self._down = outages[-1]
+
+    def _ask(self, case: Case, times: int) -> list[Reply]:
+        replies, outages = [], 0
+        for _ in range(times):
+            try:
+                replies.append(self._app.ask(case))
+            except AppError as error:
+                replies.append(Reply(error=str(error)))
+                outages += isinstance(error, OutageError | StartError)
+                if isinstance(error, StartError):
+                    self._down = str(error)
+        if outages == times:
+            self._outages.append(replies[-1].error or "")
+        else:
+            self._answered, self._outages = case, []
+        return replies

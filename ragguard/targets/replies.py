@@ -1,0 +1,58 @@
+"""Turns what a live app sent into a Reply. Nothing at all is an error, never an abstention."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ragguard.core.rows import Reply, Retrieved
+from ragguard.core.wording import quote, quote_all
+from ragguard.readers.retrieved import parse_retrieved
+from ragguard.system.secrets import Secrets
+from ragguard.targets.app import AppError
+
+_SENTENCE_WORDS = 3
+_LONGEST_ID_WORDS = 12
+
+
+def read_reply(value: Any, seconds: float, secrets: Secrets) -> Reply:
+    """`value` is {retrieved, answer}, a list of documents, or an answer. Raises AppError."""
+    if not isinstance(value, dict):
+        value = {"retrieved" if isinstance(value, list) else "answer": value}
+    if error := value.get("error"):
+        raise AppError(f"the app failed: {_shown(error, secrets)}")
+    answer, documents = value.get("answer"), value.get("retrieved")
+    if not isinstance(answer, str | None):
+        raise AppError(f"the app's answer is not text: {_shown(answer, secrets)}")
+    if documents is None and not (answer or "").strip():
+        others = [secrets.scrub(key) for key, item in value.items() if item and key != "answer"]
+        raise AppError(
+            "the app gave neither an answer nor retrieved" + (f", only {quote_all(others)}" if others else "")
+        )
+    retrieved = None if documents is None else _documents(documents, secrets)
+    return Reply(retrieved, answer and _clean(answer, secrets), seconds=seconds)
+
+
+def _documents(value: Any, secrets: Secrets) -> list[Retrieved]:
+    try:
+        found = parse_retrieved(value, texts=isinstance(value, list) and any(map(_is_prose, value)))
+    except ValueError as error:
+        raise AppError(f"in the app's reply, {secrets.scrub_content(str(error))}") from None
+    return [Retrieved(_clean(item.id, secrets), item.text and _clean(item.text, secrets), item.score) for item in found]
+
+
+def _is_prose(item: Any) -> bool:
+    """Whether a bare string is a document's text. Ids may be titles or file names, but not sentences."""
+    if not isinstance(item, str):
+        return False
+    words = len(item.split(maxsplit=_LONGEST_ID_WORDS))
+    return words > _LONGEST_ID_WORDS or "。" in item or (words >= _SENTENCE_WORDS and item.rstrip()[-1] in ".!")
+
+
+def _clean(text: str, secrets: Secrets) -> str:
+    # JSON can carry half of a surrogate pair, as when JavaScript cuts an emoji in two. UTF-8 cannot.
+    return secrets.scrub_content(text if text.isascii() else text.encode("utf-8", "replace").decode())
+
+
+def _shown(value: Any, secrets: Secrets) -> str:
+    return quote(secrets.scrub(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)), 300)

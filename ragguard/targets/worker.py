@@ -1,0 +1,205 @@
+"""Serves a Python function over the `command` protocol: python worker.py MODULE:FUNCTION CONCURRENCY.
+
+The app's own interpreter runs this file, so it needs only the standard library of Python 3.8, and knows
+the frameworks' objects by their attributes alone.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from queue import SimpleQueue
+from typing import Any
+
+ANSWER_NAMES = ("answer", "response", "result", "output", "output_text", "replies", "answers", "content", "data")
+DOCUMENTS_NAMES = (
+    *("retrieved", "documents", "source_documents", "source_nodes", "context", "contexts"),
+    *("retrieved_contexts", "retrieval_context", "sources", "docs"),
+)
+TEXT_NAMES = ("page_content", "text", "content")
+ORPHAN_SECONDS = 5
+
+
+def field(value: Any, names: Iterable[str]) -> Any:
+    """The first of `names` that `value` has as a key or an attribute, and that is neither None nor a method."""
+    for name in names:
+        found = value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
+        if found is not None and not callable(found):
+            return found
+    return None
+
+
+def as_document(value: Any) -> Any:
+    """A LangChain, LlamaIndex or Haystack document as a plain one. ragguard itself reads strings and dicts."""
+    if isinstance(value, (tuple, list)) and len(value) == 2 and hasattr(value[1], "__float__"):
+        document = as_document(value[0])  # a vector store's (document, score)
+        return {**(document if isinstance(document, dict) else {"id": document}), "score": value[1]}
+    if isinstance(value, Mapping):
+        return dict(value)
+    node = getattr(value, "node", value)
+    text = node.get_content() if hasattr(node, "get_content") else field(node, TEXT_NAMES)
+    metadata = field(node, ("metadata", "meta")) or {}
+    # Frameworks make up a fresh id on every run, so one that the user gave comes first.
+    given = field(metadata, ("id", "doc_id"))
+    if given is None:
+        given = field(node, ("ref_doc_id", "id", "id_", "doc_id")) or field(metadata, ("source",))
+    if given is None and text is None:
+        return value
+    score = field(value, ("score",))
+    if score is None:
+        score = field(metadata, ("score", "relevance_score"))
+    return {"id": None if given is None else str(given), "text": text, "score": score}
+
+
+def as_documents(values: Any) -> Any:
+    if isinstance(values, (str, bytes, Mapping)) or not isinstance(values, Iterable):
+        return values
+    return [as_document(value) for value in values]
+
+
+def as_answer(value: Any) -> Any:
+    """The text of a string, a chat message, a generated answer, or the first of a list of these."""
+    if isinstance(value, list) and value and not isinstance(value[0], (str, Mapping)):
+        value = value[0]
+    elif isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
+        return value[0]
+    text = None if isinstance(value, str) else field(value, ("text", "content", "data"))
+    return text if isinstance(text, str) else value
+
+
+def as_reply(result: Any) -> dict[str, Any]:
+    if result is None or isinstance(result, str):
+        return {"answer": result}
+    if isinstance(result, tuple) and len(result) == 2 and isinstance(result[0], str) and isinstance(result[1], list):
+        return {"answer": result[0], "retrieved": as_documents(result[1])}
+    if isinstance(result, (list, tuple)) and not hasattr(result, "_fields"):
+        return {"retrieved": as_documents(result)}
+    parts = [result]
+    if isinstance(result, Mapping):  # a Haystack pipeline gives a dict for each component
+        parts += [part for part in result.values() if isinstance(part, Mapping)]
+    answer = first(field(part, ANSWER_NAMES[:-2] if parts[1:] else ANSWER_NAMES) for part in parts)
+    if isinstance(answer, list):
+        parts += answer[:1]  # a Haystack answer carries its documents
+    documents = first(field(part, DOCUMENTS_NAMES) for part in parts)
+    error = field(result, ("error",))
+    if answer is None and documents is None and not error:
+        keys = f" with the keys {list(result)}" if isinstance(result, Mapping) else ""
+        error = f"it returned a {type(result).__name__}{keys}, which has neither answer nor retrieved"
+    return {"answer": as_answer(answer), "retrieved": as_documents(documents), "error": error}
+
+
+def first(values: Iterable[Any]) -> Any:
+    return next((value for value in values if value is not None), None)
+
+
+def plain(value: Any) -> Any:
+    """What JSON lacks: NumPy's numbers, decimals, UUIDs, paths, and whatever else metadata may hold."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "__float__"):
+        return float(value)
+    return str(value) if type(value).__module__.startswith(("uuid", "pathlib")) else {"type": type(value).__name__}
+
+
+def describe(error: BaseException) -> str:
+    """The exception, and the last line of the app's own code that it passed through."""
+    place, trace = "", error.__traceback__
+    while trace:
+        file = trace.tb_frame.f_code.co_filename
+        if file.startswith(sys.path[0]) and "site-packages" not in file and file != __file__:
+            place = f"{os.path.relpath(file, sys.path[0])}:{trace.tb_lineno}: "
+        trace = trace.tb_next
+    return f"{place}{type(error).__name__}: {error}"
+
+
+class Worker:
+    def __init__(self) -> None:
+        # The protocol moves to private descriptors, so that not even C code or a subprocess can print into it.
+        self.questions, self.replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self.inbox: SimpleQueue[bytes] = SimpleQueue()
+        self.lock = threading.Lock()
+        self.loop: Any = None
+
+    def serve(self, function: Callable[[str], Any], concurrency: int) -> None:
+        threading.Thread(target=self.listen, daemon=True).start()
+        for _ in range(concurrency - 1):
+            threading.Thread(target=self.work, args=(function,), daemon=True).start()
+        self.work(function)  # on the thread that imported the app, as SQLite and signal handlers need
+
+    def listen(self) -> None:
+        for line in self.questions:
+            self.inbox.put(line)
+        self.inbox.put(b"")
+        time.sleep(ORPHAN_SECONDS)  # still here: ragguard was killed outright, and the app hangs
+        if sys.platform != "win32" and os.getpgrp() == os.getpid():
+            os.killpg(0, signal.SIGKILL)
+        os._exit(1)
+
+    def work(self, function: Callable[[str], Any]) -> None:
+        while line := self.inbox.get():
+            request = json.loads(line)
+            try:
+                result = function(request["question"])
+                reply = as_reply(self.wait_for(result) if isinstance(result, Awaitable) else result)
+                encoded = json.dumps({"id": request["id"], **reply}, default=plain, skipkeys=True)
+            except BaseException as error:
+                encoded = json.dumps({"id": request["id"], "error": describe(error)})
+            with self.lock:
+                self.replies.write(f"\n{encoded}\n".encode())
+                self.replies.flush()
+        self.inbox.put(b"")
+
+    def wait_for(self, awaitable: Awaitable[Any]) -> Any:
+        """Every call runs on one event loop, since an app's clients are bound to the loop that first used them."""
+        import asyncio
+
+        async def result() -> Any:
+            try:
+                return await awaitable
+            except SystemExit as error:  # it would stop the loop for every other question
+                raise RuntimeError(f"the app called exit({error.code})") from error
+
+        with self.lock:
+            if self.loop is None:
+                self.loop = asyncio.new_event_loop()
+                threading.Thread(target=self.loop.run_forever, daemon=True).start()
+        return asyncio.run_coroutine_threadsafe(result(), self.loop).result()
+
+
+def load(call: str) -> Any:
+    module, _, attributes = call.partition(":")
+    found = importlib.import_module(module)
+    for attribute in attributes.split("."):
+        found = getattr(found, attribute)
+    if not callable(found):
+        raise TypeError(f"{call} is not a function")
+    return found
+
+
+def main() -> None:
+    call, concurrency = sys.argv[1:]
+    del sys.argv[1:]
+    here = os.path.dirname(os.path.realpath(__file__))  # noqa: PTH120
+    sys.path[:] = [os.getcwd(), *(entry for entry in sys.path if entry != here)]  # noqa: PTH109
+    # Bytecode is matched by size and whole seconds, so a quick edit could be checked against the old code.
+    sys.dont_write_bytecode = True
+    worker = Worker()
+    try:
+        function = load(call)
+    except ImportError as error:
+        sys.exit(f"{describe(error)} (in {sys.executable}; the target's `python` key names another interpreter)")
+    except Exception as error:
+        sys.exit(describe(error))
+    worker.serve(function, int(concurrency))
+
+
+if __name__ == "__main__":
+    main()
