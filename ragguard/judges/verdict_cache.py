@@ -1,0 +1,178 @@
+"""The `llm` judge's verdicts, as sorted JSON Lines that a team can commit.
+
+`check` may change no tracked file. So once git tracks the cache, new verdicts wait in an ignored side file
+until `accept` folds them in.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from ragguard.core import limits
+from ragguard.core.errors import InputError, bad_input
+from ragguard.core.ids import digest
+from ragguard.core.settings import Suite
+from ragguard.system.atomic import locked, write_whole
+from ragguard.system.tree import on_disk
+
+FORMAT = 1
+SIDE_FOLDER = ".ragguard"
+_KIND = "verdicts"
+
+
+class Verdict(Struct, frozen=True, gc=False, omit_defaults=True):
+    supported: bool
+    evidence: tuple[int, int, int] | None = None  # which document, and where in it; so no text of it is stored
+    text: str | None = None  # the statement, for whoever reviews the file
+
+
+class Entry(Struct, frozen=True, gc=False):
+    """The verdicts on one answer."""
+
+    key: str
+    model: str
+    statements: tuple[Verdict, ...]
+
+
+class _Header(Struct):
+    ragguard: str
+    format: int
+
+
+_Entries = dict[str, tuple[int, Entry]]  # by key, each with its line
+
+
+class VerdictCache:
+    def __init__(self, folder: Path, name: str) -> None:
+        self._name = name
+        self._path = folder / on_disk(name)
+        self._side_name = f"{SIDE_FOLDER}/verdicts-{digest(Path(name).as_posix())}.jsonl"
+        self._side_path = folder / self._side_name
+        if _is_tracked(self._side_path):
+            # Verdicts in it would count toward the gate without being listed among a pull request's changes.
+            message = "this file of waiting verdicts is tracked by git"
+            raise bad_input(self._side_name, 0, message, "untrack it with git rm --cached, then run ragguard accept")
+        self._recorded = _read(self._path, name)
+        self._waiting = _read(self._side_path, self._side_name)
+        self._new: dict[str, Entry] = {}
+
+    def get(self, key: str, count: int) -> tuple[Verdict, ...] | None:
+        """The verdicts under `key`, which has `count` statements."""
+        for name, entries in ((self._name, self._recorded), (self._side_name, self._waiting)):
+            if key in entries:
+                line, entry = entries[key]
+                if len(entry.statements) != count:
+                    raise _corrupt(name, line)
+                return entry.statements
+        return self._new[key].statements if key in self._new else None
+
+    def add(self, entry: Entry) -> None:
+        self._new[entry.key] = entry
+
+    def save(self) -> None:
+        """Keep the new verdicts, without changing a tracked file."""
+        if not self._new:
+            return
+        with locked(self._path):
+            if _is_tracked(self._path):
+                ignore = self._side_path.with_name(".gitignore")
+                if not ignore.exists():
+                    write_whole(ignore, b"*\n")
+                _extend(self._side_path, self._side_name, self._new.values())
+            else:
+                _extend(self._path, self._name, self._new.values())
+
+    def record(self) -> int:
+        """Move the waiting verdicts into the cache file, and return how many there were."""
+        if not self._waiting:
+            return 0
+        with locked(self._path):
+            waiting = _read(self._side_path, self._side_name)
+            _extend(self._path, self._name, (entry for _, entry in waiting.values()))
+            self._side_path.unlink(missing_ok=True)
+        return len(waiting)
+
+
+def record_verdicts(suite: Suite, folder: Path) -> int:
+    """Fold the suite's waiting verdicts into its cache file, and return their number. Close its judge first."""
+    if suite.faithfulness is None or suite.faithfulness.judge != "llm":
+        return 0
+    return VerdictCache(folder, suite.faithfulness.cache).record()
+
+
+def read_verdicts(path: Path, name: str) -> dict[str, object]:
+    """What each key of a cache file says, for comparing two versions of it. Errors call the file `name`."""
+    return {key: [verdict.supported for verdict in entry.statements] for key, (_, entry) in _read(path, name).items()}
+
+
+def _extend(path: Path, name: str, entries: Iterable[Entry]) -> None:
+    merged = {entry.key: entry for entry in entries} | {key: entry for key, (_, entry) in _read(path, name).items()}
+    rows = [_Header(_KIND, FORMAT), *(merged[key] for key in sorted(merged))]
+    write_whole(path, (msgspec.json.encode(row) + b"\n" for row in rows))
+
+
+def _read(path: Path, name: str) -> _Entries:
+    lines = _lines(path, name)
+    if (first := next(lines, None)) is None:
+        return {}
+    _check_header(name, *first)
+    entries: _Entries = {}
+    decoder = msgspec.json.Decoder(Entry)
+    for number, line in lines:
+        if line == first[1]:  # git's union merge repeats the header of a file that both branches created
+            continue
+        try:
+            entry = decoder.decode(line)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            raise _corrupt(name, number) from None
+        entries.setdefault(entry.key, (number, entry))
+    return entries
+
+
+def _lines(path: Path, name: str) -> Iterator[tuple[int, bytes]]:
+    try:
+        with path.open("rb") as file:
+            for number, line in enumerate(iter(lambda: file.readline(limits.ROW_BYTES), b""), 1):
+                if text := line.removeprefix(b"\xef\xbb\xbf").strip():
+                    yield number, text
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise bad_input(name, 0, f"cannot be read ({error.strerror})", "point `cache` at a readable file") from None
+
+
+def _check_header(name: str, number: int, line: bytes) -> None:
+    try:
+        header = msgspec.json.decode(line, type=_Header)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        header = None
+    if header is None or header.ragguard != _KIND:
+        raise bad_input(name, number, "this is not the header of a verdict cache", "point `cache` at a file of its own")
+    if header.format > FORMAT:
+        message = f"the verdicts are in format {header.format}, and this release reads up to {FORMAT}"
+        raise bad_input(name, number, message, "upgrade ragguard")
+
+
+def _corrupt(name: str, line: int) -> InputError:
+    remedy = "delete it, and the judge will be asked again; after a merge conflict, keep both sides' lines"
+    return bad_input(name, line, "this line is not a whole verdict", remedy)
+
+
+def _is_tracked(path: Path) -> bool:
+    path = path.resolve()
+    if not path.is_file() or not any((folder / ".git").exists() for folder in path.parents):
+        return False
+    # A git hook's variables hold paths that are relative to another folder.
+    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE")}
+    command = ["git", "--literal-pathspecs", "ls-files", "--", path.name]
+    try:
+        listed = subprocess.run(command, cwd=path.parent, env=environment, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return path.parent.name != SIDE_FOLDER  # git cannot say, so assume what is usual
+    return bool(listed.stdout)
