@@ -10,6 +10,7 @@ ROW_BYTES = 16 * MIB
 NESTING = 64
 YAML_ALIAS_NODES = 1_000_000
 WORKBOOK_UNPACKED_BYTES = 512 * MIB
+WORKBOOK_CELLS = 5_000_000  # counting the empty ones that lie before a filled one
 REPLY_BYTES = 16 * MIB  # one reply from an app, a judge or GitHub
 REPORT_BYTES = 1024 * MIB
 

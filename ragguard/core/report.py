@@ -62,6 +62,7 @@ class Coverage(Struct, frozen=True):
 
     suites: tuple[str, ...]
     digest: str
+    baseline_digest: str = ""
     shard: tuple[int, int] | None = None
     whole_manifest: bool = True
 

@@ -103,6 +103,7 @@ class CaseResult(Struct, gc=False, omit_defaults=True):
     topic: str | None = None
     expect: Expectations | None = None
     retrieved: tuple[str, ...] | None = None
+    found_in: str | None = None  # the first retrieved document that holds what the case expects
     outcome: Outcome | None = None
     ranking: Ranking | None = None
     checks: tuple[str, ...] = ()  # the checks that ran
@@ -118,6 +119,7 @@ class CaseResult(Struct, gc=False, omit_defaults=True):
     seconds: float | None = None
     change: Change | None = None
     blocks: bool = False  # whether it fails the gate
+    unrecorded: bool = False  # better than the baseline says
     before: Before | None = None  # only where the result differs from it
     cause: Cause | None = None
     accepted_because: str | None = None

@@ -1,0 +1,71 @@
+"""Prepares what an app retrieved for the checks, and for the report."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from ragguard.core.ids import digest
+from ragguard.core.results import Excerpt
+from ragguard.core.rows import Expectations, Retrieved
+from ragguard.core.wording import one_line
+
+EXCERPT_LENGTH = 240
+MOST_EXCERPTS = 10
+_WORDS_IN_A_TEXT = 5  # a bare string with this many words is a chunk, not an id
+
+
+class Cut(Struct, frozen=True, gc=False):
+    """Which of the retrieved documents count towards expectations."""
+
+    top_k: int | None = None
+    min_score: float | None = None
+
+
+def with_texts(documents: Sequence[Retrieved], corpus: Mapping[str, str]) -> list[Retrieved]:
+    """`documents`, each missing text taken from the corpus. A text that is nowhere stays None."""
+    return [document if document.text is not None else _with_text(document, corpus) for document in documents]
+
+
+def _with_text(document: Retrieved, corpus: Mapping[str, str]) -> Retrieved:
+    if document.id in corpus:
+        return Retrieved(document.id, corpus[document.id], document.score)
+    if len(document.id.split(maxsplit=_WORDS_IN_A_TEXT)) >= _WORDS_IN_A_TEXT:
+        return Retrieved(document.id, document.id, document.score)
+    return document
+
+
+def name_of(document: Retrieved) -> str:
+    """The document's id, or for a bare chunk a name made from its text."""
+    return document.id or f"chunk-{digest(document.text or '')}"
+
+
+def apply_cut(documents: Sequence[Retrieved], cut: Cut) -> tuple[Sequence[Retrieved], tuple[str, ...]]:
+    """The documents that count, and their distinct ids. Several chunks of one document take one place."""
+    if cut.min_score is not None:
+        documents = [document for document in documents if document.score is None or document.score >= cut.min_score]
+    ids = tuple(dict.fromkeys([document.id or name_of(document) for document in documents]))
+    if cut.top_k is None or len(ids) <= cut.top_k:
+        return documents, ids
+    kept = set(ids[: cut.top_k])
+    return [document for document in documents if name_of(document) in kept], ids[: cut.top_k]
+
+
+def excerpts(documents: Sequence[Retrieved], expect: Expectations | None) -> tuple[Excerpt, ...]:
+    """The first documents, each cut down to the stretch round the expected fact, or else to its start."""
+    sought = [wording.lower() for fact in expect.fact for wording in fact] if expect else []
+    return tuple(
+        Excerpt(name_of(document), document.text and _stretch(document.text, sought), document.score)
+        for document in documents[:MOST_EXCERPTS]
+    )
+
+
+def _stretch(text: str, sought: Sequence[str]) -> str:
+    if sought and len(text) > EXCERPT_LENGTH:
+        lowered = text.lower()
+        at = next((at for at in map(lowered.find, sought) if at >= 0), 0)
+        if at > EXCERPT_LENGTH // 2:
+            start = text.find(" ", at - EXCERPT_LENGTH // 3, at) + 1 or at
+            return "…" + one_line(text[start:], EXCERPT_LENGTH)
+    return one_line(text, EXCERPT_LENGTH)

@@ -1,0 +1,69 @@
+"""Whether a result is worse or better than an earlier one, and what that change is called."""
+
+from __future__ import annotations
+
+from ragguard.checks.expectations import EXPECTATION_RULES
+from ragguard.core.baseline import Entry
+from ragguard.core.results import CaseResult, Change, Outcome
+
+Earlier = Entry | CaseResult
+
+_RANK: dict[Outcome | None, int] = {"wrong": 0, "no_answer": 1, "hit": 2}
+
+
+def lost_checks(old: Earlier, new: CaseResult) -> list[str]:
+    """The checks that `old` was given and `new` no longer can be."""
+    if new.retrieved == () and new.outcome and "answer" not in new.checks:
+        return []  # an app that found nothing and said nothing has no answer to check; its outcome tells all
+    had = set(old.checks) - (set() if "expectations" in old.checks else {"answer"})
+    return [check for check in old.checks if check in had and check not in new.checks]
+
+
+def new_faults(old: Earlier, new: CaseResult) -> list[str]:
+    """The ways in which `new` fails and `old` did not."""
+    added = [fault for fault in new.faults if fault not in old.faults]
+    if _outcome_shift(old, new) > 0:  # saying nothing misses every fact, yet is better than misleading
+        return [fault for fault in added if fault.partition(":")[0] not in EXPECTATION_RULES]
+    return added
+
+
+def _outcome_shift(old: Earlier, new: CaseResult) -> int:
+    return _RANK[new.outcome] - _RANK[old.outcome] if old.outcome and new.outcome else 0
+
+
+def is_worse(old: Earlier, new: CaseResult) -> bool:
+    if old.status == "pass" and new.status != "pass":
+        return True
+    return bool(_outcome_shift(old, new) < 0 or new_faults(old, new) or lost_checks(old, new))
+
+
+def change_from(old: Earlier | None, new: CaseResult) -> Change:
+    """How `new` stands to one earlier result."""
+    if old is None:
+        return "new"
+    if (
+        old.status == new.status
+        and old.faults == new.faults
+        and old.outcome == new.outcome
+        and old.checks == new.checks
+    ):
+        return "same"
+    if is_worse(old, new):
+        return "regressed"
+    if old.status == "fail" and new.status == "pass":
+        return "fixed"
+    return "improved" if _outcome_shift(old, new) > 0 or len(new.faults) < len(old.faults) else "same"
+
+
+def change_from_base(at_base: CaseResult, new: CaseResult, recorded: Entry | None, base_record: Entry | None) -> Change:
+    """How `new` stands to the base commit. This branch's baseline can excuse a regression, but not hide one."""
+    change = change_from(at_base, new)
+    covered = recorded is not None and not is_worse(recorded, new)
+    if change == "regressed":
+        reason = recorded.reason if recorded and covered else None
+        # A reason left over from an earlier failure, since fixed, was not given for this one.
+        left_over = base_record and base_record.reason == reason and not is_worse(base_record, new)
+        return "accepted" if reason and reason.strip() and not left_over else "regressed"
+    if change == "same" and not covered and (new.status == "fail" or recorded):
+        return "inherited"
+    return change

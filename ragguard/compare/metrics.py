@@ -1,0 +1,73 @@
+"""A suite's figures. Errors and drafts are in none of them, and a figure with nothing to average is absent."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from operator import attrgetter
+
+from ragguard.compare.changes import Earlier
+from ragguard.core.report import Metrics
+from ragguard.core.results import CaseResult, Ranking
+
+_TALLIED = attrgetter("status", "outcome", "grounded", "checks", "faults")
+
+
+def count_rates(results: Collection[Earlier]) -> dict[str, tuple[int, int]]:
+    """For each rate, its successes and its total."""
+    rates: dict[str, Counter[bool]] = {
+        name: Counter() for name in ("pass_rate", "hit_rate", "grounded_rate", "agreement")
+    }
+    grounded_with_label: Counter[bool] = Counter()
+    for (status, outcome, grounded, checks, faults), count in Counter(map(_TALLIED, results)).items():
+        if status not in ("pass", "fail"):
+            continue
+        rates["pass_rate"][status == "pass"] += count
+        if outcome:
+            rates["hit_rate"][outcome == "hit"] += count
+        if "label" in checks:
+            rates["agreement"]["label-mismatch" not in faults] += count
+        if grounded is not None:
+            (grounded_with_label if "label" in checks else rates["grounded_rate"])[grounded] += count
+    # Labelled traces are picked to test the checker, so they would skew a figure about the app.
+    rates["grounded_rate"] = rates["grounded_rate"] or grounded_with_label
+    return {name: (counts[True], counts.total()) for name, counts in rates.items() if counts}
+
+
+def rates_of(counts: dict[str, tuple[int, int]]) -> Metrics:
+    return {name: successes / total for name, (successes, total) in counts.items()}
+
+
+def measure(results: Sequence[CaseResult], counts: dict[str, tuple[int, int]] | None = None) -> Metrics:
+    """Every figure that applies to `results`. Pass `counts` where `count_rates` has already run."""
+    counts = count_rates(results) if counts is None else counts
+    metrics: Metrics = {"cases": counts.get("pass_rate", (0, 0))[1], **rates_of(counts)}
+    if "hit_rate" in counts:
+        outcomes = Counter(map(attrgetter("outcome"), results))
+        metrics |= {outcome: outcomes[outcome] for outcome in ("hit", "wrong", "no_answer")}
+    if rankings := list(filter(None, map(attrgetter("ranking"), results))):
+        metrics |= {name: _mean(list(map(attrgetter(name), rankings))) for name in Ranking.__struct_fields__}
+    if judged := [result for result in results if result.faithfulness is not None]:
+        unlabelled = [result for result in judged if result.label is None]
+        metrics["faithfulness"] = _mean(list(map(attrgetter("faithfulness"), unlabelled or judged)))
+    if seconds := sorted(result.seconds for result in results if result.seconds is not None):
+        metrics |= {"latency_median": _percentile(seconds, 0.5), "latency_p95": _percentile(seconds, 0.95)}
+    return metrics
+
+
+def measure_topics(results: Sequence[CaseResult]) -> dict[str, Metrics]:
+    topics: dict[str, list[CaseResult]] = {}
+    for result in filter(attrgetter("topic"), results):
+        topics.setdefault(result.topic or "", []).append(result)
+    return {topic: measure(topics[topic]) for topic in sorted(topics)}
+
+
+def _mean(values: Sequence[float]) -> float:
+    return math.fsum(values) / len(values)  # an exact sum, so the order of rows cannot move the last digit
+
+
+def _percentile(ordered: Sequence[float], share: float) -> float:
+    at = share * (len(ordered) - 1)
+    low, high = ordered[math.floor(at)], ordered[math.ceil(at)]
+    return low + (high - low) * (at % 1)

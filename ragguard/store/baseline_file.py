@@ -1,0 +1,139 @@
+"""Reads and writes the baseline: a header line, then one sorted line a case."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from ragguard.core import limits
+from ragguard.core.baseline import Baseline, Entry
+from ragguard.core.errors import Problem, bad_input, raise_errors
+from ragguard.core.versions import BASELINE_FORMAT, SCORING
+from ragguard.core.wording import quote
+from ragguard.system.atomic import write_whole
+
+_CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
+_RESTORE = "restore the file from git, or delete it and run ragguard accept"
+_OUTCOME_ORDER = ["hit", None, "no_answer", "wrong"]
+
+
+class _Header(msgspec.Struct):
+    format: int
+    scoring: int
+
+
+_ENTRY = msgspec.json.Decoder(Entry)
+
+
+def read_baseline(path: Path, name: str) -> Baseline:
+    """The baseline at `path`, or an empty one if there is none. `name` stands for it in errors."""
+    data = _read(path, name)
+    if data is None:
+        return Baseline()
+    first, _, rest = data.partition(b"\n")
+    try:
+        baseline = Baseline({}, _scoring_version(first, name, 1), exists=True)
+        entries = _ENTRY.decode_lines(rest)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return _read_by_line(data, name, mend=False)[0]
+    for entry in entries:
+        if entry.suite not in baseline.suites:
+            baseline.suites[entry.suite] = {}
+        baseline.suites[entry.suite][entry.id] = entry
+    repeated = sum(map(len, baseline.suites.values())) != len(entries)
+    if repeated or not {entry.status for entry in entries} <= {"pass", "fail", "skipped"}:
+        return _read_by_line(data, name, mend=False)[0]
+    return baseline
+
+
+def read_conflicted_baseline(path: Path, name: str) -> tuple[Baseline, list[Entry]]:
+    """Like `read_baseline`, but mends a merge conflict.
+
+    Where the two sides disagree on a case, the better result stands and the other is returned beside it.
+    """
+    data = _read(path, name)
+    return (Baseline(), []) if data is None else _read_by_line(data, name, mend=True)
+
+
+def write_baseline(path: Path, baseline: Baseline) -> bool:
+    """Write the file unless it already says just this. Returns whether it changed."""
+    entries = [cases[key] for _, cases in sorted(baseline.suites.items()) for key in sorted(cases)]
+    content = msgspec.json.Encoder().encode_lines([_Header(BASELINE_FORMAT, SCORING), *entries])
+    if path.is_file() and path.read_bytes() == content:
+        return False
+    write_whole(path, content)
+    return True
+
+
+def _read(path: Path, name: str) -> bytes | None:
+    try:
+        if path.stat().st_size > limits.FILE_BYTES:
+            message = f"is past the limit of {limits.size_name(limits.FILE_BYTES)}"
+            raise bad_input(name, 0, message, "split the suites between manifests", "limit")
+        if not path.is_file():
+            raise bad_input(name, 0, "is not a file", "set baseline to a file's name")
+        return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError) as error:
+        why = error.strerror if isinstance(error, OSError) else "not a valid name"
+        raise bad_input(name, 0, f"cannot be read ({why})", "check the manifest's baseline key") from error
+
+
+def _scoring_version(line: bytes, name: str, number: int) -> int:
+    header = msgspec.json.decode(line, type=_Header)
+    if header.format > BASELINE_FORMAT:
+        message = f"has baseline format {header.format}, which is newer than this ragguard reads ({BASELINE_FORMAT})"
+        raise bad_input(name, number, message, "upgrade ragguard", "newer-format")
+    return header.scoring
+
+
+def _lines(data: bytes, name: str, mend: bool) -> Iterator[tuple[int, bytes]]:
+    in_ancestor = False  # the middle part of a diff3 conflict, which neither side holds any more
+    for number, line in enumerate(data.split(b"\n"), 1):
+        if line.startswith(_CONFLICT_MARKERS):
+            if not mend:
+                raise bad_input(name, number, "holds merge conflict markers", "run ragguard accept", "conflict")
+            in_ancestor = line.startswith(b"|")
+        elif line.strip() and not in_ancestor:
+            yield number, line
+
+
+def _read_by_line(data: bytes, name: str, *, mend: bool) -> tuple[Baseline, list[Entry]]:
+    baseline = Baseline()
+    outvoted: list[Entry] = []
+    problems: list[Problem] = []
+    for number, line in list(_lines(data, name, mend)):
+        try:
+            if not baseline.exists or (mend and line.startswith(b'{"format"')):
+                baseline.scoring, baseline.exists = _scoring_version(line, name, number), True
+                continue
+            entry = _ENTRY.decode(line)
+            if entry.status == "error":
+                raise ValueError("an error is never recorded")
+        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+            what = "a baseline line" if baseline.exists else "a baseline's header"
+            problems.append(Problem(name, number, f"is not {what}: {quote(str(error))}", _RESTORE, "baseline"))
+            if not baseline.exists:
+                break
+            continue
+        cases = baseline.suites.setdefault(entry.suite, {})
+        rival = cases.setdefault(entry.id, entry)
+        if rival is not entry and not mend:
+            problems.append(
+                Problem(name, number, f"records {quote(entry.id)} twice", "run ragguard accept", "conflict")
+            )
+        elif rival is not entry:
+            cases[entry.id], other = sorted((rival, entry), key=_badness)
+            outvoted.append(other)
+    if not baseline.exists and not problems:
+        problems.append(Problem(name, 1, "is empty", _RESTORE, "baseline"))
+    raise_errors(problems)
+    return baseline, outvoted
+
+
+def _badness(entry: Entry) -> tuple[object, ...]:
+    return entry.status != "pass", _OUTCOME_ORDER.index(entry.outcome), len(entry.faults), -len(entry.checks)

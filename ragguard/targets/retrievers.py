@@ -1,0 +1,160 @@
+"""The built-in retrievers. All three add up a weight for each word that a question shares with a document.
+
+They index only the words that the questions use, which is what makes a run on a large corpus quick.
+"""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+
+from ragguard.core import stop_words
+from ragguard.core.rows import Document, Retrieved
+from ragguard.core.settings import Target
+from ragguard.core.text import words
+
+BM25_K1 = 1.5
+BM25_B = 0.75
+# Scores are compared at this precision, so that a tie is a tie in whatever order its sums were taken.
+SCORE_DIGITS = 9
+
+
+class Retriever:
+    """Ranks `documents` for any of `questions`. Subclasses say what a term is and what it weighs."""
+
+    def __init__(self, target: Target, documents: Sequence[Document], questions: Iterable[str]) -> None:
+        self.target = target
+        self.documents = documents
+        self.term_of = cache(self._term_maker())
+        counts = [Counter(words(document.content)) for document in documents]
+        terms = {word: term for word in set().union(*counts) if (term := self.term_of(word))}
+        asked = {self.term_of(word) for question in questions for word in words(question)}
+        wanted = {word: term for word, term in terms.items() if term in asked}
+        frequencies: dict[str, dict[int, int]] = {term: {} for term in wanted.values()}
+        for position, count in enumerate(counts):
+            for word in count.keys() & wanted.keys():
+                found = frequencies[wanted[word]]
+                found[position] = found.get(position, 0) + count[word]
+        self.weights = self._weigh(frequencies, counts, terms)
+
+    def _term_maker(self) -> Callable[[str], str | None]:
+        """A function from a word to the term it counts as, or to None if it does not count."""
+        raise NotImplementedError
+
+    def _weigh(
+        self, frequencies: dict[str, dict[int, int]], counts: list[Counter[str]], terms: dict[str, str]
+    ) -> Mapping[str, Mapping[int, float]]:
+        """For each term, its weight in each document that holds it."""
+        raise NotImplementedError
+
+    def _question_weights(self, terms: Counter[str]) -> Mapping[str, float]:
+        return terms
+
+    def scores(self, question: str) -> dict[int, float]:
+        """The score of each document that shares a term with `question`, by its position in the corpus."""
+        terms = Counter(filter(None, map(self.term_of, words(question))))
+        scores: dict[int, float] = {}
+        known = scores.get
+        for term, factor in self._question_weights(terms).items():
+            for position, weight in self.weights.get(term, {}).items():
+                scores[position] = known(position, 0.0) + factor * weight
+        return scores
+
+    def search(self, question: str, top_k: int, min_score: float | None = None) -> list[Retrieved]:
+        """The best documents, with ties in corpus order."""
+        scores = self.scores(question)
+        if not scores:
+            return []
+        lowest = heapq.nlargest(top_k, scores.values())[-1] - 10**-SCORE_DIGITS
+        ranked = sorted((-round(score, SCORE_DIGITS), at) for at, score in scores.items() if score >= lowest)
+        return [
+            Retrieved(self.documents[at].id, self.documents[at].content, -negated)
+            for negated, at in ranked[:top_k]
+            if negated and (min_score is None or -negated >= min_score)
+        ]
+
+    def matched_words(self, question: str, text: str) -> list[str]:
+        """The words of `question` that count towards the score of a document with this text."""
+        held = set(filter(None, map(self.term_of, words(text))))
+        return [word for word in dict.fromkeys(words(question)) if self.term_of(word) in held]
+
+
+class Overlap(Retriever):
+    def _term_maker(self) -> Callable[[str], str | None]:
+        listed = self.target.stop_words
+        ignored = stop_words.ENGLISH if listed == "english" else set(words(" ".join(listed)))
+        return lambda word: None if word in ignored else word
+
+    def _weigh(
+        self, frequencies: dict[str, dict[int, int]], counts: list[Counter[str]], terms: dict[str, str]
+    ) -> Mapping[str, Mapping[int, float]]:
+        return {term: dict.fromkeys(found, 1.0) for term, found in frequencies.items()}
+
+    def _question_weights(self, terms: Counter[str]) -> Mapping[str, float]:
+        return dict.fromkeys(terms, 1.0)
+
+
+class Cosine(Retriever):
+    def _stem(self, word: str) -> str:
+        return word[:-1] if self.target.stem and len(word) > 3 and word.endswith("s") else word
+
+    def _term_maker(self) -> Callable[[str], str | None]:
+        listed = self.target.vocabulary or (document.content for document in self.documents)
+        vocabulary = set(map(self._stem, {word for text in listed for word in words(text)}))
+        return lambda word: term if (term := self._stem(word)) in vocabulary else None
+
+    def _weigh(
+        self, frequencies: dict[str, dict[int, int]], counts: list[Counter[str]], terms: dict[str, str]
+    ) -> Mapping[str, Mapping[int, float]]:
+        lengths = []
+        for count in counts:
+            vector: Counter[str] = Counter()
+            for word in count.keys() & terms.keys():
+                vector[terms[word]] += count[word]
+            lengths.append(_length(vector))
+        return {term: {at: n / lengths[at] for at, n in found.items()} for term, found in frequencies.items()}
+
+    def _question_weights(self, terms: Counter[str]) -> Mapping[str, float]:
+        length = _length(terms)
+        return {term: count / length for term, count in terms.items()}
+
+
+def _length(vector: Counter[str]) -> float:
+    return math.sqrt(sum(count * count for count in vector.values()))
+
+
+class Bm25(Retriever):
+    """Lucene's variant, whose scores are never negative."""
+
+    def _ignored(self) -> frozenset[str]:
+        return stop_words.GLUE_WORDS if self.target.language == "english" else frozenset()
+
+    def _term_maker(self) -> Callable[[str], str | None]:
+        import Stemmer
+
+        language, ignored = self.target.language, self._ignored()
+        stem = Stemmer.Stemmer(language, 0).stemWord if language in Stemmer.algorithms() else str
+        return lambda word: None if word in ignored else stem(word)
+
+    def _weigh(
+        self, frequencies: dict[str, dict[int, int]], counts: list[Counter[str]], terms: dict[str, str]
+    ) -> Mapping[str, Mapping[int, float]]:
+        ignored = self._ignored()
+        lengths = [count.total() - sum(map(count.__getitem__, count.keys() & ignored)) for count in counts]
+        average = sum(lengths) / len(lengths) if any(lengths) else 1
+        damping = [BM25_K1 * (1 - BM25_B + BM25_B * length / average) for length in lengths]
+        weights = {}
+        for term, found in frequencies.items():
+            rarity = math.log(1 + (len(counts) - len(found) + 0.5) / (len(found) + 0.5))
+            weights[term] = {at: rarity * n / (n + damping[at]) for at, n in found.items()}
+        return weights
+
+
+RETRIEVERS: dict[str, type[Retriever]] = {"bm25": Bm25, "overlap": Overlap, "cosine": Cosine}
+
+
+def build_retriever(target: Target, documents: Sequence[Document], questions: Iterable[str]) -> Retriever:
+    return RETRIEVERS[target.type](target, documents, questions)
