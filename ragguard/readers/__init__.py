@@ -66,8 +66,13 @@ def _read(
     leads = share[0] == 0  # what cannot be divided falls to the first share
     for source in sources:
         if source.row is None:
-            for name in source_files(source, tree, problems if leads else []):
-                file = InputFile(name, tree.path(name), role, source.columns, problems, page_name(source, name))
+            files = [
+                InputFile(name, tree.path(name), role, source.columns, problems, page_name(source, name))
+                for name in source_files(source, tree, problems if leads else [])
+            ]
+            if source.format == "beir" and files:
+                files[0].companions, files = files[1:], files[:1]
+            for file in files:
                 yield from read_file(file, source.format, share)
         elif leads:
             manifest = InputFile(source.file, tree.path(source.file), role, {}, problems)

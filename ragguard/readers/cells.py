@@ -12,6 +12,16 @@ from ragguard.readers.json_values import JsonFault, parse_json
 _STRING = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
 _LONGEST_ID_WORDS = 4
 _LONGEST_LITERAL = 1_000_000  # Python's parser takes hundreds of bytes for each character
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def escape_formula(text: str) -> str:
+    """`text` as a cell that no spreadsheet runs, and that `unescape_formula` gives back."""
+    return "'" + text if text.lstrip("'").startswith(_FORMULA_STARTS) else text
+
+
+def unescape_formula(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
 
 
 def written_value(cell: str) -> Any:

@@ -19,6 +19,7 @@ Share = tuple[int, int]
 
 WHOLE: Share = (0, 1)
 MOST_ERRORS = 1000
+_MANIFEST_KEYS = {"document": "corpus", "case": "cases", "trace": "traces"}
 
 
 class InputFile(Struct):
@@ -28,6 +29,7 @@ class InputFile(Struct):
     columns: dict[str, str] = {}  # field to the file's own name for it
     problems: list[Problem] = []
     page: str | None = None  # for a file found by a folder or glob, the id it takes if it is one document
+    companions: list[InputFile] = []  # the other files of a format that has several
     errors: int = 0
 
     def content(self) -> bytes:
@@ -43,6 +45,11 @@ class InputFile(Struct):
         if size > limit:
             raise self.fatal(0, f"is larger than the limit of {limits.size_name(limit)}", "split it", "limit")
         return size
+
+    def require_role(self, format: str, *roles: Role) -> None:
+        if self.role not in roles:
+            keys = " or ".join(_MANIFEST_KEYS[role] for role in roles if role in _MANIFEST_KEYS)
+            raise self.fatal(0, f"a file of the format {format} holds no {self.role}s", f"name it under {keys}")
 
     def error(self, line: int, message: str, remedy: str, rule: str = "invalid-input") -> None:
         """Note a fault, after which reading goes on."""

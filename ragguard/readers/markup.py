@@ -24,7 +24,8 @@ def strip_tags(text: str, *, links: bool = True) -> str:
         if name == "a" and links and not tag[1]:
             addresses[:] = _LINK.findall(tag[3])
         elif name == "a" and addresses:
-            return f" ({addresses.pop()})"
+            address = addresses.pop()
+            return "" if text.endswith(address, 0, tag.start()) else f" ({address})"
         return "\n" if name in _BLOCKS else " " if name in ("td", "th") else ""
 
     lines = html.unescape(_TAG.sub(replace, text)).split("\n")

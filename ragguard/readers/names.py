@@ -14,7 +14,10 @@ _QUESTION = (
     "questions q query queries user_input input prompt utterance user_question user_query question_text query_text "
     "customer_question test_question user_message frage pregunta pergunta domanda vraag вопрос 问题 質問 질문"
 )
-_ANSWER = "answers a response responses reply antwort respuesta resposta réponse risposta antwoord ответ 答案 回答 답변"
+_ANSWER = (
+    "answer answers a response responses reply antwort respuesta resposta réponse risposta antwoord "
+    "ответ 答案 回答 답변"
+)
 _TOPIC = "/ category intent topics theme section kategorie thema categoría catégorie tema"
 _CASE = {
     "id": "/ case_id test_id test_case_id trace_id question_id query_id qid",
@@ -83,9 +86,10 @@ def fields_of(role: Role) -> list[str]:
 @cache
 def known_names(role: Role) -> dict[str, tuple[str, int, str]]:
     """Each plain name's field, rank and spelling."""
-    known = {}
+    known: dict[str, tuple[str, int, str]] = {}
     for field, names in _NAMES[role].items():
         usual, _, fallbacks = names.partition("/")
         ranked = [(OWN, field), *((USUAL, name) for name in usual.split()), *enumerate(fallbacks.split(), USUAL + 1)]
-        known.update({name.replace("_", ""): (field, rank, name) for rank, name in ranked})
+        for rank, name in ranked:
+            known.setdefault(name.replace("_", ""), (field, rank, name))
     return known

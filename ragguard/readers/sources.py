@@ -18,6 +18,11 @@ def source_files(source: Source, tree: Tree, problems: list[Problem]) -> list[st
     if source.path is None:
         return []
     path = _normal(source.path)
+    if source.format == "beir":
+        from ragguard.readers.formats.beir import set_files
+
+        if names := set_files(path, tree):
+            return names
     if tree.is_file(path):
         return [path]
     if tree.is_folder(path):

@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from ragguard.core.errors import Problem
 from ragguard.core.wording import counted, quote
+from ragguard.readers.cells import unescape_formula
 from ragguard.readers.input_file import InputFile, Row
 from ragguard.readers.layout import Layout, columns_hint, find_layout
 from ragguard.readers.names import EXPECTATIONS, REQUIRED, plain
@@ -21,7 +22,7 @@ HEADER_SEARCH_ROWS = 30
 def filled_lines(grid: Iterable[Line]) -> Iterator[Line]:
     """The rows that hold anything, with their cells trimmed and no empty ones at the end."""
     for line, raw in grid:
-        cells = [cell.strip() for cell in raw]
+        cells = [unescape_formula(cell.strip()) for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -61,15 +62,15 @@ def table_rows(file: InputFile, grid: Iterable[Line]) -> Iterator[Row]:
         from ragguard.readers.formats.promptfoo import assertion_rows
 
         yield from assertion_rows(file, layout, _body(file, layout, chain(top, lines)))
-    elif faults := _header_problems(file, layout, header_line):
+    elif faults := header_problems(file, layout, header_line):
         file.add(*faults)
     else:
         for line, cells in _body(file, layout, chain(top, lines)):
-            if (fields := cell_fields(file, layout, cells, line)) and (row := checked_row(file, fields, line)):
+            if (fields := _cell_fields(file, layout, cells, line)) and (row := checked_row(file, fields, line)):
                 yield row
 
 
-def cell_fields(file: InputFile, layout: Layout, cells: list[str], line: int) -> dict[str, object] | None:
+def _cell_fields(file: InputFile, layout: Layout, cells: list[str], line: int) -> dict[str, object] | None:
     try:
         fields = gather(layout, cells, cells=True)
     except ValueError as error:
@@ -77,14 +78,10 @@ def cell_fields(file: InputFile, layout: Layout, cells: list[str], line: int) ->
         return None
     if not fields:
         file.error(line, f"this row has no {REQUIRED[file.role][0]}", "fill it in, or remove the row")
-    elif file.role == "document" and fields.get("text", "").startswith("<"):
-        from ragguard.readers.markup import html_text
-
-        fields["text"] = html_text(fields["text"])
     return fields
 
 
-def _header_problems(file: InputFile, layout: Layout, line: int) -> list[Problem]:
+def header_problems(file: InputFile, layout: Layout, line: int) -> list[Problem]:
     problems = [Problem(file.name, line, fault.message, fault.remedy, fault.rule) for fault in layout.faults]
     missing = {
         field: f"there is no column {quote(name)}" for field, name in file.columns.items() if not layout.has(field)
@@ -113,7 +110,6 @@ def _body(file: InputFile, layout: Layout, lines: Iterable[Line]) -> Iterator[Li
             file.error(line, message, "put quotes round text that holds the separator, or name the extra column")
             continue
         # Exports that were joined end to end repeat their header.
-        if len(cells) == width and len(cells[-1]) < 80 and plain(cells[-1]) == header[-1]:
-            if [plain(cell) for cell in cells] == header and (width > 1 or cells == layout.names):
-                continue
-        yield line, cells + [""] * (width - len(cells))
+        alike = len(cells) == width > 1 and len(cells[0]) < 80 and plain(cells[0]) == header[0]
+        if cells != layout.names and not (alike and [plain(cell) for cell in cells] == header):
+            yield line, cells + [""] * (width - len(cells))

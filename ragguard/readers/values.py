@@ -81,6 +81,10 @@ def _typed(field: str, value: Any, *, own_name: bool) -> Any:
         return _TRUTHS[str(value).lower()] or None  # the schema asks for a reason in place of true
     if field == "expected" and isinstance(value, dict):
         return {name: _grade(grade) for name, grade in value.items()}
+    if field == "text" and not own_name and isinstance(value, str) and value.startswith("<"):
+        from ragguard.readers.markup import html_text
+
+        return html_text(value)
     value = _as_text(value)
     several = isinstance(value, list) and all(isinstance(item, str) for item in value)
     if several and (field in ("title", "reference") or (field in ("text", "topic", "answer") and not own_name)):

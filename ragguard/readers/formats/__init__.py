@@ -48,8 +48,9 @@ def read_file(file: InputFile, format: str | None, share: Share = WHOLE) -> Iter
             file.problems = problems
             yield from module.stream(file, share)
             return
+        before = len(file.problems)
         rows = list(module.read(file))
-        if not rows and not file.errors:
+        if not rows and not any(problem.severity == "error" for problem in file.problems[before:]):
             raise file.fatal(1, f"holds no {file.role}s", "add some, or take the file out of the manifest", "no-rows")
         yield from rows[len(rows) * index // count : len(rows) * (index + 1) // count]
     except InputError as error:

@@ -1,0 +1,129 @@
+"""Finds the headings of a Markdown page, in Markdown's own syntax and in HTML."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+
+from markdown_it import MarkdownIt
+from msgspec import Struct
+
+from ragguard.readers.input_file import InputFile
+from ragguard.readers.markup import strip_tags
+
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).disable(["inline", "reference"])
+_INLINE = MarkdownIt("commonmark")
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?=[\w\"'#-]|\n\w)(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_FRONT_TITLE = re.compile(r"^title ?[:=](.+)$", re.MULTILINE)
+_SETTING = re.compile(r"^[\w-]+ ?[:=]", re.MULTILINE)
+_HTML_HEADING = re.compile(r"<(h[1-6]|summary|dt)(\s[^<>]{0,500})?>(.{1,1000}?)</\1>", re.DOTALL | re.IGNORECASE)
+_HTML_ID = re.compile(r"""\bid=["']([^"']+)""")
+_ANCHOR = re.compile(r"\{ ?:? ?#([\w.-]+) ?\}$")
+_LABEL = re.compile(r"(?:Q(?:uestion)? ?\d*[:.)]|\d{1,3}[.)])\s+", re.IGNORECASE)
+# A line that serves as a heading: all bold, or labelled as a question.
+_LEAD = re.compile(r"^(?:[-*] |\d{1,3}\. )?((?:\*\*|__)[^\n]+(?:\*\*|__)|(?:\*\*)?Q(?:uestion)? ?\d*[:.][^\n]+)$", re.M)
+_LONGEST_TITLE = 1000
+BELOW_HEADINGS = 7  # the level of a summary or a bold line
+
+
+class Heading(Struct):
+    start: int  # offsets in the page's text
+    end: int
+    line: int
+    level: int
+    title: str
+    id: str
+    asks: bool  # whether it is a question
+
+
+class Page:
+    """A Markdown file with its front matter and comments blanked, so that every line keeps its number."""
+
+    def __init__(self, file: InputFile, text: str) -> None:
+        self.file = file
+        self.title = ""
+        if (front := _FRONT_MATTER.match(text)) and _SETTING.search(front[2]):
+            named = _FRONT_TITLE.search(front[2])
+            self.title = named[1].strip().strip("\"'") if named else ""
+            text = "\n" * front[0].count("\n") + text[front.end() :]
+        self._parse(text)
+        if "<!--" in text:
+            self._parse("".join(self._without_comments()))
+
+    def _parse(self, text: str) -> None:
+        self.text = text
+        self.tokens = _BLOCKS.parse(text)
+        self.starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+        self.fences = [(token.map[0], token.map[1]) for token in self.tokens if token.type == "fence" and token.map]
+
+    def line_of(self, offset: int) -> int:
+        return bisect_right(self.starts, offset)
+
+    def _in_code(self, offset: int) -> bool:
+        line = self.line_of(offset)
+        before = bisect_right(self.fences, (line, 0))
+        return (before > 0 and line <= self.fences[before - 1][1]) or self.text[offset - 1 : offset] == "`"
+
+    def _without_comments(self) -> Iterator[str]:
+        kept = at = 0
+        while (start := self.text.find("<!--", at)) >= 0:
+            at = start + 4
+            if not self._in_code(start):
+                if (end := self.text.find("-->", start)) < 0:
+                    break
+                yield self.text[kept:start] + "\n" * self.text.count("\n", start, end)
+                kept = at = end + 3
+        yield self.text[kept:]
+
+    def headings(self) -> list[Heading]:
+        self._check_fences()
+        found = list(self._marked())
+        taken = {heading.line for heading in found}
+        found += [heading for heading in self._in_html() if heading.line not in taken]
+        taken = {heading.line for heading in found}
+        leads = [heading for heading in self._leads() if heading.asks and heading.line not in taken]
+        if len(leads) > 2 * sum(heading.asks for heading in found):
+            found += leads
+        return sorted(found, key=lambda heading: heading.start)
+
+    def _check_fences(self) -> None:
+        last = next((token for token in reversed(self.tokens) if token.type == "fence"), None)
+        if last and last.map and last.level == 0 and last.map[1] - last.map[0] - 1 <= len(last.content.splitlines()):
+            lines = last.content.split("\n")
+            if any(line.startswith("#") and line.rstrip().endswith("?") for line in lines):
+                message = "this code fence is never closed, so it hides the questions below it"
+                raise self.file.fatal(last.map[0] + 1, message, f"close it with {last.markup}", "syntax")
+
+    def _marked(self) -> Iterator[Heading]:
+        for at, token in enumerate(self.tokens):
+            if token.type == "heading_open" and token.level == 0 and token.map:
+                first, last = token.map
+                source = self.tokens[at + 1].content
+                # A rule typed right under an answer makes a heading of it, which its author did not mean.
+                if not (token.markup == "-" and ("\n" in source or source.endswith("."))):
+                    yield self._heading(self.starts[first], self.starts[last], int(token.tag[1]), source)
+
+    def _in_html(self) -> Iterator[Heading]:
+        for match in _HTML_HEADING.finditer(self.text):
+            if not self._in_code(match.start()):
+                level = int(match[1][1]) if match[1][1].isdigit() else BELOW_HEADINGS
+                yield self._heading(match.start(), match.end(), level, match[3], match[2] or "")
+
+    def _leads(self) -> Iterator[Heading]:
+        for match in _LEAD.finditer(self.text):
+            if not self._in_code(match.start()):
+                yield self._heading(match.start(), match.end(), BELOW_HEADINGS, match[1])
+
+    def _heading(self, start: int, end: int, level: int, source: str, attributes: str = "") -> Heading:
+        source = " ".join(source.split())
+        anchor = _ANCHOR.search(source[-200:])
+        named = anchor or _HTML_ID.search(attributes)
+        title = source.removesuffix(anchor[0]).strip() if anchor else source
+        if len(title) <= _LONGEST_TITLE:
+            title = strip_tags(_INLINE.renderInline(title), links=False).replace("\n", " ")
+        if label := _LABEL.match(title):
+            title = title[label.end() :]
+        asks = any(mark in title for mark in "?？؟") or bool(label and label[0][0] in "Qq")
+        return Heading(start, end, self.line_of(start), level, title, named[1] if named else "", asks)
