@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
 
 
 def add_manifest(parser: argparse.ArgumentParser) -> None:
@@ -22,3 +23,8 @@ def add_suite(parser: argparse.ArgumentParser) -> None:
 
 def add_format(parser: argparse.ArgumentParser, choices: Sequence[str] = ("text", "json")) -> None:
     parser.add_argument("--format", choices=choices, default="text", help="what to print (default: text)")
+
+
+def add_output(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", type=Path, help=f"{purpose} (.yaml, .jsonl or .csv)")
+    parser.add_argument("--force", action="store_true", help="overwrite the output file")

@@ -1,0 +1,160 @@
+"""`ragguard build`: a test set from customer messages."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from pathlib import Path
+
+from ragguard.cli import console, options
+from ragguard.core.errors import EXIT_PASS, InputError, Problem, bad_input, raise_errors
+from ragguard.core.rows import Case, Document, Message
+from ragguard.core.settings import Source, Suite
+from ragguard.core.wording import counted, one_line
+from ragguard.readers import read_cases, read_documents, read_messages
+from ragguard.system.tree import WorkingTree, as_text
+from ragguard.testset.selection import Rules, Selector
+from ragguard.testset.summary import summarise
+
+# The readers word their remedies for a manifest, which this command does not have.
+_AS_FLAGS = {
+    r"\{path: FILE, columns: \{(\w+): COLUMN\}\}": r"--column \1=COLUMN",
+    r"give format: beside path:.*": "rename it to end in .csv, .tsv, .xlsx, .jsonl, .json, .yaml or .txt",
+    r", or take the file out of the manifest": "",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("messages", metavar="MESSAGES", type=Path, help="a file of messages, with or without topics")
+    add(
+        "--threshold",
+        metavar="T",
+        type=_threshold,
+        default="0.8",
+        help="drop a message this similar to a kept one; above 0, up to 1 (default: 0.8)",
+    )
+    add("--per-topic", metavar="N", type=_count, default=3, help="how many to select of each topic (default: 3)")
+    add("--sweep", action="store_true", help="show what other thresholds would keep and drop")
+    add("--keep-cross-topic", action="store_true", help="keep a message whose look-alike is of another topic")
+    add("--extend", metavar="CASES", action="append", default=[], help="top up these cases, repeating none; repeatable")
+    add("--corpus", metavar="FAQ", action="append", default=[], help="propose a document for each draft; repeatable")
+    add(
+        "--column",
+        metavar="FIELD=NAME",
+        type=_column,
+        action="append",
+        default=[],
+        help="the column that holds text or topic, such as text=Body; repeatable",
+    )
+    add("--no-mask", action="store_true", help="leave e-mail addresses and phone, card and account numbers in")
+    options.add_output(parser, "write the selected messages as draft cases")
+    options.add_format(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    _check_output(arguments)
+    messages = _read_messages(arguments)
+    existing, corpus = _read_cases_and_corpus(arguments)
+    selector = Selector(messages, existing)
+    rules = Rules(arguments.threshold, arguments.per_topic, arguments.keep_cross_topic)
+    summary = summarise(selector, rules, sweep=arguments.sweep)
+    selected = [messages[decision.row - 1] for decision in summary.messages if decision.selected]
+    written = _write(arguments, selected, existing, corpus) if arguments.output else None
+    if arguments.format == "json":
+        console.show_json(summary)
+        if written:
+            console.note(written)
+    else:
+        from ragguard.testset.build_text import describe
+
+        closing = written or "Nothing was written; -o cases.yaml saves the set as drafts."
+        console.show(f"{describe(summary, selector, rules, _masker(arguments))}\n\n{closing}")
+    return EXIT_PASS
+
+
+def _threshold(text: str) -> Fraction:
+    if re.fullmatch(r"\d{0,9}\.?\d{0,30}(?<=\d)|\d{1,9}/[1-9]\d{0,8}", text) and 0 < Fraction(text) <= 1:
+        return Fraction(text)
+    raise argparse.ArgumentTypeError("give a number above 0 and up to 1, such as 0.8")
+
+
+def _count(text: str) -> int:
+    if re.fullmatch(r"[0-9]{1,18}", text) and int(text):
+        return int(text)
+    raise argparse.ArgumentTypeError("give a whole number of 1 or more")
+
+
+def _column(text: str) -> tuple[str, str]:
+    field, _, name = as_text(text).partition("=")
+    if field in ("text", "topic") and name:
+        return field, name
+    raise argparse.ArgumentTypeError("write text=NAME or topic=NAME")
+
+
+def _sources(names: Sequence[str]) -> list[Source]:
+    return [Source(as_text(name)) for name in names]
+
+
+def _check_output(arguments: argparse.Namespace) -> None:
+    if arguments.output:
+        from ragguard.pipeline.inputs import files_of
+        from ragguard.testset.case_writer import check_destination
+
+        tree = WorkingTree(Path())
+        inputs = map(tree.path, files_of(_sources([*arguments.extend, *arguments.corpus]), tree))
+        check_destination(arguments.output, overwrite=arguments.force, inputs=[arguments.messages, *inputs])
+    elif arguments.corpus:
+        raise bad_input("", 0, "--corpus proposes documents for the drafts, and none are written", "add -o FILE")
+
+
+def _read_messages(arguments: argparse.Namespace) -> list[Message]:
+    try:
+        return read_messages(arguments.messages, columns=dict(arguments.column))
+    except InputError as error:
+        raise InputError(*map(_with_flags, error.problems)) from error
+
+
+def _with_flags(problem: Problem) -> Problem:
+    remedy = problem.remedy
+    for wording, flag in _AS_FLAGS.items():
+        remedy = re.sub(wording, flag, remedy)
+    return Problem(problem.file, problem.line, problem.message, remedy, problem.rule)
+
+
+def _read_cases_and_corpus(arguments: argparse.Namespace) -> tuple[list[Case], list[Document]]:
+    tree = WorkingTree(Path())
+    problems: list[Problem] = []
+    cases = read_cases(_sources(arguments.extend), tree, problems)
+    corpus = read_documents(_sources(arguments.corpus), tree, problems)
+    if cases:
+        from ragguard.pipeline.inputs import name_rows
+
+        name_rows(cases, Suite(""), problems)
+    raise_errors(problems)
+    return cases, corpus
+
+
+def _masker(arguments: argparse.Namespace) -> Callable[[str], str]:
+    from ragguard.testset.masking import mask
+
+    return str if arguments.no_mask else mask
+
+
+def _write(arguments: argparse.Namespace, selected: list[Message], existing: list[Case], corpus: list[Document]) -> str:
+    """Write the drafts, and say what was done."""
+    from ragguard.testset.case_writer import write_cases
+    from ragguard.testset.drafts import HEADING, draft_cases
+
+    name, mask = one_line(as_text(str(arguments.output))), _masker(arguments)
+    if not selected:
+        return f"There is nothing to add, so {name} was not written."
+    drafts = draft_cases(selected, mask, corpus, {case.id for case in existing})
+    write_cases(arguments.output, drafts, HEADING)
+    masked = sum(mask(message.text) != message.text for message in selected)
+    details = f", with personal details masked in {masked:,}" if masked else ""
+    details += f"; {sum(bool(draft.expected) for draft in drafts):,} propose a document" if corpus else ""
+    step = "confirm or correct each proposal" if corpus else "give each an expectation"
+    return f"Wrote {counted(len(drafts), 'draft')} to {name}{details}.\nNext: {step}, and remove its draft mark."

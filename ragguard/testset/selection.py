@@ -1,0 +1,88 @@
+"""Decides which messages stay, and which of those go into the test set."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Literal
+
+from msgspec import Struct
+
+from ragguard.core.rows import Case, Message
+from ragguard.testset.similarity import SimilarityIndex, WordSet, word_counts, word_set
+
+Status = Literal["kept", "repeat", "cross_topic"]
+
+
+class Decision(Struct, gc=False, omit_defaults=True):
+    """What became of one message. Rows count messages from 1."""
+
+    row: int
+    status: Status
+    duplicate_of: int | None
+    selected: bool
+    duplicate_of_case: str | None = None  # stands in for `duplicate_of` when the match is in the set being extended
+
+
+class Rules(Struct, frozen=True):
+    threshold: Fraction
+    per_topic: int
+    keep_cross_topic: bool = False
+
+
+class Selector:
+    """Messages split into words once, so that they can be sorted under many rules.
+
+    The `existing` cases count as kept before the first message, and towards their topics' quotas.
+    """
+
+    def __init__(self, messages: Sequence[Message], existing: Sequence[Case] = ()) -> None:
+        self.messages = messages
+        self.existing = existing
+        # In both lists, and in the index, the existing cases come first.
+        self._topics = [case.topic for case in existing] + [message.topic for message in messages]
+        self._sets = [word_set(case.question) for case in existing] + [word_set(message.text) for message in messages]
+        self._masked = self._masked_sets() if existing else {}
+        self._counts = word_counts([*self._sets, *self._masked.values()])
+
+    def decide(self, rules: Rules) -> list[Decision]:
+        """One decision for each message, in file order."""
+        index = SimilarityIndex(rules.threshold, self._counts)
+        first = len(self.existing)
+        for key in range(first):
+            index.add(key, self._sets[key])
+        taken = Counter(self._topics[:first])
+        decisions = []
+        for key in range(first, len(self._sets)):
+            topic, matches = self._topics[key], self._matches(index, key)
+            # A case without a topic belongs to any, and so does a message in a log without topics.
+            own = [m for m in matches if self._topics[m] == topic or (m < first and None in (topic, self._topics[m]))]
+            if own:
+                decisions.append(self._dropped(key, "repeat", own[0]))
+            elif matches and not rules.keep_cross_topic:
+                decisions.append(self._dropped(key, "cross_topic", matches[0]))
+            else:
+                index.add(key, self._sets[key])
+                taken[topic] += 1
+                decisions.append(Decision(key - first + 1, "kept", None, taken[topic] <= rules.per_topic))
+        return decisions
+
+    def _matches(self, index: SimilarityIndex, key: int) -> list[int]:
+        matches = index.matches(self._sets[key])
+        if key in self._masked:
+            return sorted({*matches, *(m for m in index.matches(self._masked[key]) if m < len(self.existing))})
+        return matches
+
+    def _masked_sets(self) -> dict[int, WordSet]:
+        """A case was masked when it was written, so the message it came from matches it only when masked too."""
+        from ragguard.testset.masking import mask
+
+        texts = enumerate((message.text for message in self.messages), len(self.existing))
+        return {key: word_set(masked) for key, text in texts if (masked := mask(text)) != text}
+
+    def _dropped(self, key: int, status: Status, match: int) -> Decision:
+        first = len(self.existing)
+        if match < first:
+            return Decision(key - first + 1, status, None, False, self.existing[match].id)
+        return Decision(key - first + 1, status, match - first + 1, False)
