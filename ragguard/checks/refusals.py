@@ -47,9 +47,25 @@ def is_pure_refusal(answer: str, extra: tuple[str, ...] = ()) -> bool:
 
 def has_refusal(answer: str, extra: tuple[str, ...] = ()) -> bool:
     """Whether any part of `answer` declines."""
-    clauses = (clause for sentence in sentences(answer) for clause in _END_OF_COURTESY().split(sentence))
-    kinds = (kind for clause in clauses for kind, _ in read_sentence(clause))
-    return bool(own_refusals(answer, extra)) or "refusal" in kinds
+    return any(refusal_spans(answer, own_refusals(answer, extra)))
+
+
+def refusal_spans(answer: str, own: tuple[str, ...]) -> Iterator[tuple[int, int]]:
+    """The start and end of each clause that declines, in order. `own` comes from `own_refusals`."""
+    offset = 0
+    for sentence in sentences(answer):
+        offset = answer.index(sentence, offset)
+        at = 0
+        while at < len(sentence):
+            kind, end = _opening(sentence, at, own)
+            if kind is None and end > at:
+                at = end
+                continue
+            turn = (_END_OF_REFUSAL if kind == "refusal" else _END_OF_COURTESY)().search(sentence, end)
+            if kind == "refusal":
+                yield offset + at, offset + (turn.start() if turn else len(sentence))
+            at = turn.end() if turn else len(sentence)
+        offset += len(sentence)
 
 
 def is_question(sentence: str) -> bool:

@@ -1,10 +1,15 @@
-"""Whether an answer's citations, numbers and addresses stand in what was retrieved."""
+"""Whether an answer's citations, numbers and addresses stand in what was retrieved.
+
+Each set of rules is a module with `check` and `trace`. It is loaded on first use, as its patterns take time to compile.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from typing import Protocol, cast
 
-from ragguard.checks.grounding.basic import NUMBER, check_basic
 from ragguard.checks.grounding.result import GroundingResult, TracedValue
 from ragguard.core.rows import Retrieved
 from ragguard.core.settings import Grounding
@@ -12,23 +17,35 @@ from ragguard.core.settings import Grounding
 __all__ = ["GroundingResult", "TracedValue", "check_grounding", "trace_values", "value_spans"]
 
 
+class _Rules(Protocol):
+    def check(
+        self, question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding
+    ) -> GroundingResult: ...
+
+    def trace(
+        self, question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding
+    ) -> list[TracedValue]: ...
+
+
+@cache
+def _rules(name: str) -> _Rules:
+    return cast("_Rules", import_module(f"{__name__}.{name}"))
+
+
 def check_grounding(question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> GroundingResult:
     """Hold `answer` to the suite's rules."""
     if settings.rules == "none":
         return GroundingResult((), cites=False)
-    return check_basic(answer, retrieved)
+    return _rules(settings.rules).check(question, answer, retrieved, settings)
 
 
 def trace_values(question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> list[TracedValue]:
-    """Each number and address in `answer`, with where it was found."""
-    traced = []
-    for start, end in value_spans(answer):
-        text = answer[start:end]
-        holders = (TracedValue(text, found.id, found.text) for found in retrieved if text in (found.text or ""))
-        traced.append(next(holders, TracedValue(text)))
-    return traced
+    """Each number and address that the rules check in `answer`, with where it was found."""
+    return [] if settings.rules == "none" else _rules(settings.rules).trace(question, answer, retrieved, settings)
 
 
 def value_spans(text: str) -> list[tuple[int, int]]:
-    """The start and end of each number and address in `text`."""
-    return [match.span() for match in NUMBER.finditer(text)]
+    """The start and end of each amount, time, date and address in `text`."""
+    from ragguard.checks.grounding.values import find_values
+
+    return [(value.start, value.end) for value in find_values(text) if value.kind != "number"]

@@ -1,0 +1,37 @@
+"""The wording of the grounding rules, which `basic` and `strict` share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ragguard.core.results import Reason
+from ragguard.core.rows import Retrieved
+from ragguard.core.wording import quote, quote_all
+
+
+def no_citation() -> Reason:
+    remedy = "have the app cite a retrieved document as [id], or set grounding.citations to optional"
+    return Reason("no-citation", "the answer cites no document", remedy=remedy)
+
+
+def unknown_citation(cited: str, retrieved: Sequence[Retrieved]) -> Reason:
+    known = [document.id for document in retrieved if document.id]
+    among = f" (retrieved: {quote_all(known)})" if known else ""
+    message = f"the answer cites {quote(cited)}, which was not retrieved{among}"
+    return Reason("unknown-citation", message, cited, "have the app cite only the documents that it was given")
+
+
+def unsupported(rule: str, value: str, searched: Sequence[Retrieved], elsewhere: Retrieved | None = None) -> Reason:
+    """`value` is in none of the documents `searched`. `elsewhere` is another retrieved document that has it."""
+    if textless := [document.id for document in searched if document.text is None]:
+        message = f"{quote(value)} cannot be checked: there is no text for {quote_all(textless)}"
+        return Reason("missing-text", message, value, "return each document's text, or give the suite a corpus with it")
+    names = [document.id for document in searched if document.id]
+    place = f"is not in {quote_all(names, joiner=' or ')}" if names else "is in no document that the answer rests on"
+    if elsewhere is None:
+        return Reason(
+            rule, f"{quote(value)} {place}", value, "correct the answer, or the document if it is out of date"
+        )
+    other = quote(elsewhere.id) if elsewhere.id else "another retrieved document"
+    remedy = "cite the document that says so, in the same sentence, or correct the answer"
+    return Reason(rule, f"{quote(value)} {place}, though {other} has it", value, remedy)
