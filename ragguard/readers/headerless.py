@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ragguard.readers.input_file import InputFile
@@ -19,7 +20,8 @@ _SHAPES = {
 
 def guess_layout(file: InputFile, top: list[Line]) -> tuple[Layout, list[Line]]:
     """The layout of a table whose first rows hold no known header, and those rows less any titles."""
-    width = max(len(cells) for _, cells in top)
+    # The usual width, so that one row with a stray separator is reported rather than imitated.
+    width = Counter(len(cells) for _, cells in top if len(cells) > 1).most_common(1)[0][0] if _is_wide(top) else 1
     first = next(
         at for at, (_, cells) in enumerate(top) if sum(map(bool, cells)) > 1 or width == 1 or at == len(top) - 1
     )
@@ -43,6 +45,10 @@ def guess_layout(file: InputFile, top: list[Line]) -> tuple[Layout, list[Line]]:
         remedy = f"add a header row; {columns_hint(wanted, first_cells)}, where COLUMN may be a number from 1"
         raise file.fatal(line, f"has no header that names the {wanted}", remedy, "missing-column")
     return layout, top[first:]  # a header of unknown names, which the caller reports
+
+
+def _is_wide(top: list[Line]) -> bool:
+    return any(len(cells) > 1 for _, cells in top)
 
 
 def _are_ids(cells: Sequence[str]) -> bool:

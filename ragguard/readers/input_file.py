@@ -40,6 +40,13 @@ class InputFile(Struct):
         """The whole file, with every line ending in a line feed."""
         return decode(self.content(), self.name)
 
+    def data_text(self) -> str:
+        """The text, less any code fence that was copied along with it."""
+        text = self.text()
+        if not (text.startswith("```") and text.rstrip().endswith("\n```")):
+            return text
+        return text[text.index("\n") :].rstrip().removesuffix("```")
+
     def check_size(self, limit: int) -> int:
         size = self.path.stat().st_size
         if size > limit:

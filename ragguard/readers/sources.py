@@ -27,7 +27,7 @@ def source_files(source: Source, tree: Tree, problems: list[Problem]) -> list[st
         return [path]
     if tree.is_folder(path):
         found = tree.glob(posixpath.normpath(f"{glob.escape(path)}/**/*"))
-        names = [name for name in found if source.format or format_of(name)]
+        names = [name for name in found if (source.format or format_of(name)) and not _is_our_own(name)]
         fault, remedy = "holds no file of a known format", "add one, or give format: beside path:"
     elif _is_pattern(path):
         names = tree.glob(path)
@@ -51,6 +51,11 @@ def page_name(source: Source, name: str) -> str | None:
         return None
     folder = path if name.startswith(f"{path}/") else "/".join(takewhile(_is_literal, path.split("/")))
     return posixpath.splitext(name.removeprefix(f"{folder}/"))[0]
+
+
+def _is_our_own(name: str) -> bool:
+    """Whether this is the manifest or its baseline, say, which a corpus in the same folder must not take in."""
+    return posixpath.basename(name).startswith("ragguard.")
 
 
 def _normal(path: str) -> str:

@@ -45,7 +45,8 @@ def find_header(file: InputFile, top: Sequence[Line]) -> tuple[int, Layout] | No
     return found
 
 
-def table_rows(file: InputFile, grid: Iterable[Line]) -> Iterator[Row]:
+def table_rows(file: InputFile, grid: list[Line], *, separated: bool = True) -> Iterator[Row]:
+    """In a `separated` grid, a row that is wider than the header means a separator that should have been quoted."""
     lines = filled_lines(grid)
     top = list(islice(lines, HEADER_SEARCH_ROWS))
     if not top:
@@ -58,14 +59,17 @@ def table_rows(file: InputFile, grid: Iterable[Line]) -> Iterator[Row]:
 
         layout, top = guess_layout(file, top)
         header_line = top[0][0]
-    if any(name.startswith("__expected") for name in layout.names):
+    widest = next(len(cells) for line, cells in grid if line == header_line)
+    too_wide = {line for line, cells in grid if len(cells) > widest} if separated else set()
+    body = _body(file, layout, chain(top, lines), too_wide)
+    if any(name.lower().startswith("__expected") for name in layout.names):
         from ragguard.readers.formats.promptfoo import assertion_rows
 
-        yield from assertion_rows(file, layout, _body(file, layout, chain(top, lines)))
+        yield from assertion_rows(file, layout, body)
     elif faults := header_problems(file, layout, header_line):
         file.add(*faults)
     else:
-        for line, cells in _body(file, layout, chain(top, lines)):
+        for line, cells in body:
             if (fields := _cell_fields(file, layout, cells, line)) and (row := checked_row(file, fields, line)):
                 yield row
 
@@ -100,16 +104,16 @@ def header_problems(file: InputFile, layout: Layout, line: int) -> list[Problem]
     ]
 
 
-def _body(file: InputFile, layout: Layout, lines: Iterable[Line]) -> Iterator[Line]:
+def _body(file: InputFile, layout: Layout, lines: Iterable[Line], too_wide: set[int]) -> Iterator[Line]:
     """The data rows, each as wide as the header."""
     width = len(layout.names)
     header = [plain(name) for name in layout.names]
     for line, cells in lines:
-        if len(cells) > width:
+        if len(cells) > width and line in too_wide:
             message = f"this row has {counted(len(cells), 'cell')}, but the header has {width}"
             file.error(line, message, "put quotes round text that holds the separator, or name the extra column")
             continue
         # Exports that were joined end to end repeat their header.
         alike = len(cells) == width > 1 and len(cells[0]) < 80 and plain(cells[0]) == header[0]
         if cells != layout.names and not (alike and [plain(cell) for cell in cells] == header):
-            yield line, cells + [""] * (width - len(cells))
+            yield line, cells[:width] + [""] * (width - len(cells))

@@ -18,7 +18,7 @@ _SAMPLE = 256 * limits.KIB
 
 
 def read(file: InputFile) -> Iterator[Row]:
-    return text_rows(file, file.text())
+    return text_rows(file, file.data_text())
 
 
 def text_rows(file: InputFile, text: str) -> Iterator[Row]:

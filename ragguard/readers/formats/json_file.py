@@ -29,7 +29,7 @@ def read(file: InputFile) -> Iterator[Row]:
 
 def load_json(file: InputFile) -> LocatedList:
     """Every top-level value of a file, with the lines of the outer levels, where rows are."""
-    text = file.text()
+    text = file.data_text()
     try:
         return _Scanner(file, text).values()
     except JsonFault as fault:

@@ -20,7 +20,7 @@ def can_stream(file: InputFile) -> bool:
     with file.path.open("rb") as stream:
         head = stream.read(_BLOCK)
     first = head.removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")[0].strip()
-    return not (first in (b"", b"{") or first.startswith(b"[") or b"}\r{" in first or wide_encoding(head))
+    return not (first in (b"", b"{") or first.startswith((b"[", b"```")) or b"}\r{" in first or wide_encoding(head))
 
 
 def read(file: InputFile) -> Iterator[Row]:

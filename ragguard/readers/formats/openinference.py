@@ -77,7 +77,7 @@ def _span(file: InputFile, span: dict[str, Any], line: int) -> _Span:
             documents.setdefault(int(match[1]), {})[match[2]] = value
     return _Span(
         line,
-        str(span.get("openinference.span.kind") or span.get("span_kind") or span.get("kind")).upper(),
+        str(span.get("openinference.span.kind") or span.get("span_kind") or span.get("kind")).strip().upper(),
         not (span.get("parent_id") or span.get("parentSpanId") or span.get("parent_span_id")),
         _text(file, span.get("input.value"), "question"),
         _text(file, span.get("output.value"), "answer") or span.get("llm.output_messages.0.message.content"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from ragguard.readers.formats import delimited
@@ -11,60 +12,91 @@ from ragguard.readers.input_file import InputFile, Row
 from ragguard.readers.layout import find_layout
 from ragguard.readers.records import record_rows
 
+Lines = list[tuple[int, str]]
 Records = Iterator[tuple[int, dict[str, Any]]]
 
 _LABELLED_QUESTION = re.compile(r"^Q(?:uestion)? ?\d*[:.] ", re.MULTILINE)
+_CELL = re.compile(r"[^\t]+\t|[\w.-]+[,;][^\s\d]")  # a first cell, where prose would have a space or a decimal
 _QUESTION_MARKS = ("?", "？", "؟")
 
 
 def read(file: InputFile) -> Iterator[Row]:
-    text = file.text()
+    text = file.data_text()
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    filled = [(number, line) for number, line in lines if "|" in line or not line.startswith("#")]
-    barred = sum("|" in line.strip("|") or line.endswith("|") for _, line in filled if not line.startswith("|"))
+    if file.columns or file.role in ("trace", "recording"):
+        return delimited.text_rows(file, text)
     if file.role == "message":
-        is_table = file.columns or delimited.has_header(file, text)
-        return delimited.text_rows(file, text) if is_table else record_rows(file, _messages(file, lines))
-    if barred and barred * 2 >= len(filled) and not file.columns and not _names_columns(file, filled):
-        return record_rows(file, _barred(file, filled))
-    tabbed = bool(filled) and all("\t" in line for _, line in filled)
-    if file.columns or tabbed or delimited.has_header(file, text) or file.role in ("trace", "recording"):
+        return delimited.text_rows(file, text) if _is_table(file, text, []) else record_rows(file, _messages(lines))
+    uncommented = [(number, line) for number, line in lines if not line.startswith("# ") and line != "sep=|"]
+    barred = [line for _, line in uncommented if line.find("|") > 0]
+    if barred and len(barred) * 2 >= len(uncommented) and not _is_other_header(file, barred[0]):
+        return record_rows(file, _barred(file, uncommented))
+    if _is_table(file, text, uncommented):
         return delimited.text_rows(file, text)
     if _LABELLED_QUESTION.search(text):
         from ragguard.readers.formats import markdown
 
         return markdown.text_rows(file, text)
     if file.role == "case":
-        return record_rows(file, _barred(file, filled))
+        return record_rows(file, _barred(file, uncommented))
     if file.page and lines:
         return record_rows(file, [(lines[0][0], {"id": file.page, "text": text.strip()})])
     return record_rows(file, _paragraphs(lines))
 
 
-def _names_columns(file: InputFile, lines: list[tuple[int, str]]) -> bool:
-    """Whether the first line with a bar is a header, other than the usual one."""
-    names = next(line for _, line in lines if "|" in line).split("|")
-    places = find_layout(file, [name.strip() for name in names]).places
-    return file.role in ("trace", "recording") or (len(places) > 1 and not _is_usual_header(file, "|".join(names)))
+def _is_table(file: InputFile, text: str, lines: Lines) -> bool:
+    return delimited.has_header(file, text) or (len(lines) > 1 and all(_CELL.match(line) for _, line in lines))
+
+
+def _shape(file: InputFile) -> str:
+    return "id|text" if file.role == "document" else "question|fact"
 
 
 def _is_usual_header(file: InputFile, line: str) -> bool:
-    return line.lower().replace(" ", "") == ("id|text" if file.role == "document" else "question|fact")
+    return len(line) < 40 and line.lower().replace(" ", "") == _shape(file)
 
 
-def _barred(file: InputFile, lines: list[tuple[int, str]]) -> Records:
-    shape = "id|text" if file.role == "document" else "question|fact"
-    for at, (number, line) in enumerate(lines):
-        first, bar, rest = (part.strip() for part in line.partition("|"))
-        is_title = at == 0 and len(lines) > 1 and len(line.split()) <= 6 and not line.endswith((".", *_QUESTION_MARKS))
-        if _is_usual_header(file, line) or line.startswith("# ") or not line.strip("| ") or (is_title and not bar):
+def _is_other_header(file: InputFile, line: str) -> bool:
+    places = find_layout(file, [name.strip() for name in line.split("|")]).places
+    return len(places) > 1 and not _is_usual_header(file, line)
+
+
+def _barred(file: InputFile, lines: Lines) -> Records:
+    rows = [(number, line) for number, line in lines if line.strip("| ")]
+    for number, line in rows[_title_lines(file, rows) :]:
+        first, bar, rest = line.partition("|")
+        first = _unquoted(first)
+        if _is_usual_header(file, line):
             continue
         if not bar:
-            file.error(number, "this line has no |", f"write it as {shape}, on one line", "syntax")
+            file.error(number, "this line has no |", f"write it as {_shape(file)}, on one line", "syntax")
         elif file.role == "document":
-            yield number, {"title" if first.endswith(_QUESTION_MARKS) else "id": first, "text": rest}
+            is_title = first.endswith(_QUESTION_MARKS) or len(first.split()) > 4
+            # A bar at the end is a stray separator, unless it closes a table's row.
+            text = rest.removesuffix("|") if rest.count("|") == 1 else rest
+            yield number, {"title" if is_title else "id": first, "text": _unquoted(text)}
         else:
-            yield number, _case(first, [part.strip() for part in rest.rstrip("|").split("|")])
+            yield number, _case(first, [_unquoted(part) for part in rest.rstrip("|").split("|")])
+
+
+def _title_lines(file: InputFile, rows: Lines) -> int:
+    """How many rows at the top are a title: a few words each, set off by a blank line or a header."""
+    count = 0
+    for at, ((number, line), (below, following)) in enumerate(pairwise(rows), 1):
+        words = line.rstrip("| ")
+        if "|" in words or len(words.split()) > 8 or words.endswith((".", *_QUESTION_MARKS)):
+            break
+        if below > number + 1 or _is_usual_header(file, following):
+            count = at
+    return count
+
+
+def _unquoted(cell: str) -> str:
+    """A cell without the quotes that a spreadsheet put round it."""
+    cell = cell.strip()
+    if len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1].replace('""', ""):
+        return cell[1:-1].replace('""', '"')
+    return cell
 
 
 def _case(first: str, rest: list[str]) -> dict[str, Any]:
@@ -73,7 +105,7 @@ def _case(first: str, rest: list[str]) -> dict[str, Any]:
     return {"question": first, "fact": rest}
 
 
-def _messages(file: InputFile, lines: list[tuple[int, str]]) -> Records:
+def _messages(lines: Lines) -> Records:
     for separator in "\t|":
         if all(line.count(separator) == 1 for _, line in lines):
             for number, line in lines:
@@ -83,7 +115,7 @@ def _messages(file: InputFile, lines: list[tuple[int, str]]) -> Records:
     yield from ((number, {"text": line}) for number, line in lines)
 
 
-def _paragraphs(lines: list[tuple[int, str]]) -> Records:
+def _paragraphs(lines: Lines) -> Records:
     """An entry for each line that asks a question; without those, for each paragraph, or else each line."""
     asking = [at for at, (_, line) in enumerate(lines[:-1]) if line.endswith(_QUESTION_MARKS)]
     gaps = [at for at in range(1, len(lines)) if lines[at][0] > lines[at - 1][0] + 1]

@@ -35,7 +35,10 @@ _TYPE = re.compile(
 def read(file: InputFile) -> Iterator[Row]:
     if format_of(file.name) in ("yaml", "json"):
         return record_rows(file, _configured(file), whole=False)
-    return delimited.read(file)  # whose header sends the table to `assertion_rows`
+    text = file.data_text()
+    if text.strip() and "__expected" not in text.lower():
+        raise file.fatal(1, "has no __expected column", "add one, or remove format: promptfoo", "missing-column")
+    return delimited.text_rows(file, text)  # whose header sends the table to `assertion_rows`
 
 
 def assertion_rows(file: InputFile, layout: Layout, lines: Iterable[Line]) -> Iterator[Row]:
@@ -43,7 +46,7 @@ def assertion_rows(file: InputFile, layout: Layout, lines: Iterable[Line]) -> It
         for line, cells in lines:
             named = list(zip(layout.names, cells, strict=True))
             variables = {name.removeprefix("__metadata:"): cell for name, cell in named if not _is_special(name)}
-            assertions = [_written(cell) for name, cell in named if cell and name.startswith("__expected")]
+            assertions = [_written(cell) for name, cell in named if cell and name.lower().startswith("__expected")]
             yield from _record(file, line, variables, assertions)
 
     return record_rows(file, records(), whole=False)
@@ -63,7 +66,7 @@ def _written(cell: str) -> Assertion:
 def _configured(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
     from ragguard.parsing.yaml_loader import load_yaml
 
-    for config in load_yaml(file.text(), file.name, file.problems):
+    for config in load_yaml(file.data_text(), file.name, file.problems):
         tests, default = (config.get("tests"), config.get("defaultTest")) if isinstance(config, dict) else (config, {})
         if not isinstance(tests, list):
             raise file.fatal(line_at(config, ["tests"]), "holds no list of tests", "name the file that lists them")

@@ -36,7 +36,7 @@ def judgements(file: InputFile) -> dict[str, tuple[int, dict[str, float]]]:
 
 def split_lines(file: InputFile) -> Iterator[tuple[int, list[str]]]:
     """The values of each line that is neither blank nor a comment."""
-    for number, line in enumerate(file.text().split("\n"), 1):
+    for number, line in enumerate(file.data_text().split("\n"), 1):
         if (cells := line.split()) and not cells[0].startswith("#"):
             # BEIR's ids may hold spaces.
             yield number, [cell.strip() for cell in line.split("\t")] if line.strip().count("\t") == 2 else cells

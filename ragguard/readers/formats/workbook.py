@@ -30,7 +30,7 @@ def read(file: InputFile) -> Iterator[Row]:
             file.warn(0, message, "if it holds some, give it the same header as the others", "unread-sheet")
             continue
         before = len(file.problems)
-        yield from table_rows(file, grid)
+        yield from table_rows(file, grid, separated=False)
         if len(sheets) > 1:
             named = (replace(it, message=f"in the sheet {quote(name)}, {it.message}") for it in file.problems[before:])
             file.problems[before:] = list(named)

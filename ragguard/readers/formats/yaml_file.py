@@ -11,5 +11,5 @@ from ragguard.readers.records import record_rows
 
 
 def read(file: InputFile) -> Iterator[Row]:
-    documents = load_yaml(file.text(), file.name, file.problems)
+    documents = load_yaml(file.data_text(), file.name, file.problems)
     return record_rows(file, (record for document in documents for record in find_records(file, document)))
