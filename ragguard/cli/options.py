@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 
-def add_manifest(parser: argparse.ArgumentParser) -> None:
+def add_manifest(parser: argparse.ArgumentParser, about: str = "") -> None:
     parser.add_argument(
         "-m",
         "--manifest",
         metavar="FILE",
         default=argparse.SUPPRESS,  # keeps a value given before the command
-        help="the manifest (default: the nearest ragguard.yaml at or above this folder)",
+        help=about or "the manifest (default: the nearest ragguard.yaml at or above this folder)",
     )
 
 

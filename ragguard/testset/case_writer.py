@@ -6,7 +6,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -53,17 +53,21 @@ def write_cases(path: Path, rows: Sequence[CaseRow], heading: str = "") -> None:
     write_whole(path, (comment + encode(rows)).encode("utf-8", "replace"))
 
 
-def _as_yaml(rows: Sequence[CaseRow]) -> str:
+def as_yaml_entry(fields: Mapping[str, object]) -> str:
+    """One case as an item of a YAML list."""
     import yaml
 
+    # The C emitter would write emoji as escapes, and Python's would let a NEL be read as a space.
+    verbatim = "\x85" not in json.dumps(fields, ensure_ascii=False)
+    return yaml.safe_dump([fields], sort_keys=False, allow_unicode=verbatim, width=float("inf"))
+
+
+def _as_yaml(rows: Sequence[CaseRow]) -> str:
     entries = []
     for row in rows:
         fields = row.fields()
         fields.pop("note", None)
-        # The C emitter would write emoji as escapes, and Python's would let a NEL be read as a space.
-        verbatim = not any("\x85" in str(value) for value in fields.values())
-        entry = yaml.safe_dump([fields], sort_keys=False, allow_unicode=verbatim, width=float("inf"))
-        entries.append(entry + (f"  # {one_line(row.note)}\n" if row.note else ""))
+        entries.append(as_yaml_entry(fields) + (f"  # {one_line(row.note)}\n" if row.note else ""))
     return "\n".join(entries)
 
 

@@ -9,7 +9,8 @@ from fractions import Fraction
 from pathlib import Path
 
 from ragguard.cli import console, options
-from ragguard.core.errors import EXIT_PASS, InputError, Problem, bad_input, raise_errors
+from ragguard.cli.file_options import add_column, remedies_as_flags
+from ragguard.core.errors import EXIT_PASS, Problem, bad_input, raise_errors
 from ragguard.core.rows import Case, Document, Message
 from ragguard.core.settings import Source, Suite
 from ragguard.core.wording import counted, one_line
@@ -17,13 +18,6 @@ from ragguard.readers import read_cases, read_documents, read_messages
 from ragguard.system.tree import WorkingTree, as_text
 from ragguard.testset.selection import Rules, Selector
 from ragguard.testset.summary import summarise
-
-# The readers word their remedies for a manifest, which this command does not have.
-_AS_FLAGS = {
-    r"\{path: FILE, columns: \{(\w+): COLUMN\}\}": r"--column \1=COLUMN",
-    r"give format: beside path:.*": "rename it to end in .csv, .tsv, .xlsx, .jsonl, .json, .yaml or .txt",
-    r", or take the file out of the manifest": "",
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,14 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--keep-cross-topic", action="store_true", help="keep a message whose look-alike is of another topic")
     add("--extend", metavar="CASES", action="append", default=[], help="top up these cases, repeating none; repeatable")
     add("--corpus", metavar="FAQ", action="append", default=[], help="propose a document for each draft; repeatable")
-    add(
-        "--column",
-        metavar="FIELD=NAME",
-        type=_column,
-        action="append",
-        default=[],
-        help="the column that holds text or topic, such as text=Body; repeatable",
-    )
+    add_column(parser, "text", "topic")
     add("--no-mask", action="store_true", help="leave e-mail addresses and phone, card and account numbers in")
     options.add_output(parser, "write the selected messages as draft cases")
     options.add_format(parser)
@@ -56,7 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     _check_output(arguments)
-    messages = _read_messages(arguments)
+    with remedies_as_flags():
+        messages = read_messages(arguments.messages, columns=dict(arguments.column))
     existing, corpus = _read_cases_and_corpus(arguments)
     selector = Selector(messages, existing)
     rules = Rules(arguments.threshold, arguments.per_topic, arguments.keep_cross_topic)
@@ -87,13 +75,6 @@ def _count(text: str) -> int:
     raise argparse.ArgumentTypeError("give a whole number of 1 or more")
 
 
-def _column(text: str) -> tuple[str, str]:
-    field, _, name = as_text(text).partition("=")
-    if field in ("text", "topic") and name:
-        return field, name
-    raise argparse.ArgumentTypeError("write text=NAME or topic=NAME")
-
-
 def _sources(names: Sequence[str]) -> list[Source]:
     return [Source(as_text(name)) for name in names]
 
@@ -108,20 +89,6 @@ def _check_output(arguments: argparse.Namespace) -> None:
         check_destination(arguments.output, overwrite=arguments.force, inputs=[arguments.messages, *inputs])
     elif arguments.corpus:
         raise bad_input("", 0, "--corpus proposes documents for the drafts, and none are written", "add -o FILE")
-
-
-def _read_messages(arguments: argparse.Namespace) -> list[Message]:
-    try:
-        return read_messages(arguments.messages, columns=dict(arguments.column))
-    except InputError as error:
-        raise InputError(*map(_with_flags, error.problems)) from error
-
-
-def _with_flags(problem: Problem) -> Problem:
-    remedy = problem.remedy
-    for wording, flag in _AS_FLAGS.items():
-        remedy = re.sub(wording, flag, remedy)
-    return Problem(problem.file, problem.line, problem.message, remedy, problem.rule)
 
 
 def _read_cases_and_corpus(arguments: argparse.Namespace) -> tuple[list[Case], list[Document]]:
