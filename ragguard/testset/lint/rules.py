@@ -1,0 +1,156 @@
+"""The lint rules. Each takes a survey of one suite, and yields what it finds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from typing import Literal
+
+from msgspec import Struct
+
+from ragguard.core.errors import Problem, nearest
+from ragguard.core.rows import Case, Document
+from ragguard.core.text import fold, words
+from ragguard.core.wording import quote, quote_all
+from ragguard.testset.lint.survey import Survey
+from ragguard.testset.similarity import near_duplicates
+
+NEAR_DUPLICATE = Fraction(4, 5)  # as in `build`, so that a built set passes
+_MOST_GUESSES = 20  # each reads every id in the corpus
+
+
+class Finding(Struct, frozen=True):
+    row: Case | Document | None  # None for the suite as a whole
+    message: str
+    remedy: str
+
+
+def _facts(survey: Survey) -> Iterator[tuple[Case, Sequence[str]]]:
+    if survey.documents and survey.suite.fact_in != "answer":
+        yield from ((case, fact) for case in survey.finished if case.expect for fact in case.expect.fact)
+
+
+def _place(row: Case | Document, seen_from: Case | Document) -> str:
+    return f"line {row.line}" if row.file == seen_from.file else f"{row.file}:{row.line}"
+
+
+def _unknown_documents(survey: Survey) -> Iterator[Finding]:
+    if not survey.suite.target.built_in:
+        return
+    unknown = [
+        (case, name)
+        for case in survey.finished
+        for name, grade in ((case.expect and case.expect.expected) or {}).items()
+        if grade > 0 and name not in survey.positions
+    ]
+    for count, (case, name) in enumerate(unknown):
+        guess = nearest(name, survey.positions) if count < _MOST_GUESSES else None
+        remedy = f"did you mean {quote(guess)}?" if guess else "correct the id, or add the document"
+        yield Finding(case, f"case {quote(case.id)} expects {quote(name)}, which is not in the corpus", remedy)
+
+
+def _missing_traces(survey: Survey) -> Iterator[Finding]:
+    for case in survey.unanswered:
+        message = f"no trace in {quote(survey.suite.target.path or '')} has the id or question of case {quote(case.id)}"
+        yield Finding(case, message, "record the traces again")
+
+
+def _absent_facts(survey: Survey) -> Iterator[Finding]:
+    for case, fact in _facts(survey):
+        if not survey.search.holding(fact):
+            message = f"no document holds {quote_all(fact, joiner=' or ')}, which case {quote(case.id)} expects"
+            yield Finding(case, message, "use the corpus's wording, or add the fact to the corpus")
+
+
+def _common_facts(survey: Survey) -> Iterator[Finding]:
+    for case, fact in _facts(survey):
+        if survey.is_common(fact):
+            share = f"{len(survey.search.holding(fact)):,} of {len(survey.documents):,} documents"
+            message = f"{quote_all(fact, joiner=' or ')} is in {share}, so it hardly tests case {quote(case.id)}"
+            yield Finding(case, message, "use a phrase that only the right document holds")
+
+
+def _duplicate_questions(survey: Survey) -> Iterator[Finding]:
+    cases = survey.cases
+    for later, earlier in near_duplicates((case.question for case in cases), NEAR_DUPLICATE):
+        case, original = cases[later], cases[earlier]
+        message = f"{quote(case.question, 70)} nearly repeats case {quote(original.id)} ({_place(original, case)})"
+        yield Finding(case, message, "remove one, or reword it")
+
+
+def _duplicate_documents(survey: Survey) -> Iterator[Finding]:
+    documents = survey.documents
+    for later, earlier in near_duplicates((document.content for document in documents), NEAR_DUPLICATE):
+        document, original = documents[later], documents[earlier]
+        message = f"document {quote(document.id)} nearly repeats {quote(original.id)} ({_place(original, document)})"
+        yield Finding(document, message, "merge them, so that an edit cannot miss one")
+
+
+def _copied_questions(survey: Survey) -> Iterator[Finding]:
+    # An entry with no title of its own often opens with its question.
+    asked = [(document.title or _opening_question(document.text), document) for document in survey.documents]
+    by_words = {frozenset(words(question)): document for question, document in reversed(asked) if question}
+    for case in survey.finished if by_words else ():
+        if (own := frozenset(words(case.question))) and own in by_words:
+            message = f"{quote(case.question, 70)} is copied from document {quote(by_words[own].id)}"
+            yield Finding(case, message, "ask it in a customer's words, since any retriever finds a copy")
+
+
+def _opening_question(text: str) -> str:
+    question, mark, _ = text.lstrip().partition("\n")[0].replace("？", "?").partition("?")
+    return question.removeprefix("Q:").removeprefix("Question:") if mark else ""
+
+
+def _unreached_documents(survey: Survey) -> Iterator[Finding]:
+    for document in survey.documents:
+        if document.id not in survey.reached:
+            yield Finding(document, f"no expectation reaches document {quote(document.id)}", "add a case for it")
+
+
+def _untested_topics(survey: Survey) -> Iterator[Finding]:
+    tested = {row.topic for row in survey.scored} | {d.topic for d in survey.documents if d.id in survey.reached}
+    seen = {fold(topic) for topic in tested if topic}
+    rows: list[Case | Document] = [*survey.documents, *survey.cases]
+    for row in rows:
+        if row.topic and fold(row.topic) not in seen:
+            seen.add(fold(row.topic))
+            yield Finding(row, f"topic {quote(row.topic)} has no case", "add one, or finish a draft")
+
+
+def _no_unanswerable(survey: Survey) -> Iterator[Finding]:
+    expectations = [row.expect for row in survey.scored if row.expect]
+    if expectations and not any(expect.unanswerable for expect in expectations):
+        message = f"suite {quote(survey.suite.name)} has no unanswerable case, so an app that always answers can pass"
+        yield Finding(None, message, "add a question that the corpus does not answer, with unanswerable: true")
+
+
+def _only_drafts(survey: Survey) -> Iterator[Finding]:
+    if not any(survey.scored):
+        message = f"suite {quote(survey.suite.name)} holds only drafts, which check refuses"
+        yield Finding(None, message, "give a case an expectation and remove its draft mark")
+
+
+RULES: dict[str, tuple[Literal["error", "warning"], Callable[[Survey], Iterator[Finding]]]] = {
+    "unknown-document": ("error", _unknown_documents),
+    "missing-trace": ("error", _missing_traces),
+    "absent-fact": ("warning", _absent_facts),
+    "common-fact": ("warning", _common_facts),
+    "duplicate-question": ("warning", _duplicate_questions),
+    "copied-question": ("warning", _copied_questions),
+    "duplicate-document": ("warning", _duplicate_documents),
+    "unreached-document": ("warning", _unreached_documents),
+    "untested-topic": ("warning", _untested_topics),
+    "no-unanswerable": ("warning", _no_unanswerable),
+    "only-drafts": ("warning", _only_drafts),
+}
+# Raised while reading, and switched off like the rules.
+READERS_WARNINGS = ("no-header", "unread-sheet", "unread-trace", "unchecked-assertion")
+
+
+def lint(survey: Survey) -> Iterator[Problem]:
+    """What the rules find, less those that the suite ignores."""
+    suite = survey.suite
+    for rule, (severity, find) in RULES.items():
+        for finding in () if rule in suite.lint.ignore else find(survey):
+            file, line = (finding.row.file, finding.row.line) if finding.row else (suite.file, suite.line_of())
+            yield Problem(file, line, finding.message, finding.remedy, rule, severity)
