@@ -5,6 +5,7 @@ They index only the words that the questions use, which is what makes a run on a
 
 from __future__ import annotations
 
+import copy
 import heapq
 import math
 from collections import Counter
@@ -38,15 +39,45 @@ class Retriever:
             for word in count.keys() & wanted.keys():
                 found = frequencies[wanted[word]]
                 found[position] = found.get(position, 0) + count[word]
-        self.weights = self._weigh(frequencies, counts, terms)
+        self.frequencies = frequencies
+        self.lengths = dict(enumerate(map(self._length, counts)))
+        self.weights = self._weigh(frequencies)
+
+    def edited(self, position: int, document: Document | None, questions: Iterable[str]) -> Retriever:
+        """A retriever for some of our questions, with one document replaced or, given None, deleted.
+
+        It ranks as a new one would, at a fraction of the cost. Positions stay as they are.
+        """
+        other = copy.copy(self)
+        other.lengths = dict(self.lengths)
+        if document is None:
+            del other.lengths[position]
+        else:
+            other.documents = [*self.documents[:position], document, *self.documents[position + 1 :]]
+            other.lengths[position] = self._length(Counter(words(document.content)))
+        held = self.terms(document.content if document else "")
+        other.frequencies = {}
+        for term in set().union(*map(self.terms, questions)):
+            found = self.frequencies.get(term, {})
+            if found.get(position, 0) != held[term]:
+                found = {at: n for at, n in {**found, position: held[term]}.items() if n}
+            if found:
+                other.frequencies[term] = found
+        other.weights = other._weigh(other.frequencies)
+        return other
+
+    def terms(self, text: str) -> Counter[str]:
+        return Counter(filter(None, map(self.term_of, words(text))))
 
     def _term_maker(self) -> Callable[[str], str | None]:
         """A function from a word to the term it counts as, or to None if it does not count."""
         raise NotImplementedError
 
-    def _weigh(
-        self, frequencies: dict[str, dict[int, int]], counts: list[Counter[str]], terms: dict[str, str]
-    ) -> Mapping[str, Mapping[int, float]]:
+    def _length(self, count: Counter[str]) -> float:
+        """The size of a document with these words, where its weights depend on that."""
+        return 1
+
+    def _weigh(self, frequencies: dict[str, dict[int, int]]) -> Mapping[str, Mapping[int, float]]:
         """For each term, its weight in each document that holds it."""
         raise NotImplementedError
 
@@ -55,7 +86,7 @@ class Retriever:
 
     def scores(self, question: str) -> dict[int, float]:
         """The score of each document that shares a term with `question`, by its position in the corpus."""
-        terms = Counter(filter(None, map(self.term_of, words(question))))
+        terms = self.terms(question)
         scores: dict[int, float] = {}
         known = scores.get
         for term, factor in self._question_weights(terms).items():
@@ -88,9 +119,7 @@ class Overlap(Retriever):
         ignored = stop_words.ENGLISH if listed == "english" else set(words(" ".join(listed)))
         return lambda word: None if word in ignored else word
 
-    def _weigh(
-        self, frequencies: dict[str, dict[int, int]], counts: list[Counter[str]], terms: dict[str, str]
-    ) -> Mapping[str, Mapping[int, float]]:
+    def _weigh(self, frequencies: dict[str, dict[int, int]]) -> Mapping[str, Mapping[int, float]]:
         return {term: dict.fromkeys(found, 1.0) for term, found in frequencies.items()}
 
     def _question_weights(self, terms: Counter[str]) -> Mapping[str, float]:
@@ -102,28 +131,36 @@ class Cosine(Retriever):
         return word[:-1] if self.target.stem and len(word) > 3 and word.endswith("s") else word
 
     def _term_maker(self) -> Callable[[str], str | None]:
-        listed = self.target.vocabulary or (document.content for document in self.documents)
-        vocabulary = set(map(self._stem, {word for text in listed for word in words(text)}))
+        if not self.target.vocabulary:
+            return self._stem
+        vocabulary = {self._stem(word) for text in self.target.vocabulary for word in words(text)}
         return lambda word: term if (term := self._stem(word)) in vocabulary else None
 
-    def _weigh(
-        self, frequencies: dict[str, dict[int, int]], counts: list[Counter[str]], terms: dict[str, str]
-    ) -> Mapping[str, Mapping[int, float]]:
-        lengths = []
-        for count in counts:
-            vector: Counter[str] = Counter()
-            for word in count.keys() & terms.keys():
-                vector[terms[word]] += count[word]
-            lengths.append(_length(vector))
+    def _length(self, count: Counter[str]) -> float:
+        vector: Counter[str] = Counter()
+        for word, n in count.items():
+            if term := self.term_of(word):
+                vector[term] += n
+        return _norm(vector.values())
+
+    def _weigh(self, frequencies: dict[str, dict[int, int]]) -> Mapping[str, Mapping[int, float]]:
+        lengths = self.lengths
         return {term: {at: n / lengths[at] for at, n in found.items()} for term, found in frequencies.items()}
 
     def _question_weights(self, terms: Counter[str]) -> Mapping[str, float]:
-        length = _length(terms)
-        return {term: count / length for term, count in terms.items()}
+        # With no vocabulary given, it is the corpus's words.
+        known = terms if self.target.vocabulary else {term: n for term, n in terms.items() if term in self.weights}
+        length = _norm(known.values())
+        return {term: count / length for term, count in known.items()}
 
 
-def _length(vector: Counter[str]) -> float:
-    return math.sqrt(sum(count * count for count in vector.values()))
+def _norm(counts: Iterable[int]) -> float:
+    return math.sqrt(sum(count * count for count in counts))
+
+
+def bm25_rarity(holders: int, documents: int) -> float:
+    """The most that a term can add to a score, when `holders` of the `documents` have it."""
+    return math.log(1 + (documents - holders + 0.5) / (holders + 0.5))
 
 
 class Bm25(Retriever):
@@ -139,16 +176,16 @@ class Bm25(Retriever):
         stem = Stemmer.Stemmer(language, 0).stemWord if language in Stemmer.algorithms() else str
         return lambda word: None if word in ignored else stem(word)
 
-    def _weigh(
-        self, frequencies: dict[str, dict[int, int]], counts: list[Counter[str]], terms: dict[str, str]
-    ) -> Mapping[str, Mapping[int, float]]:
-        ignored = self._ignored()
-        lengths = [count.total() - sum(map(count.__getitem__, count.keys() & ignored)) for count in counts]
-        average = sum(lengths) / len(lengths) if any(lengths) else 1
-        damping = [BM25_K1 * (1 - BM25_B + BM25_B * length / average) for length in lengths]
+    def _length(self, count: Counter[str]) -> float:
+        return count.total() - sum(map(count.__getitem__, count.keys() & self._ignored()))
+
+    def _weigh(self, frequencies: dict[str, dict[int, int]]) -> Mapping[str, Mapping[int, float]]:
+        lengths = self.lengths
+        average = sum(lengths.values()) / len(lengths) if any(lengths.values()) else 1
+        damping = {at: BM25_K1 * (1 - BM25_B + BM25_B * length / average) for at, length in lengths.items()}
         weights = {}
         for term, found in frequencies.items():
-            rarity = math.log(1 + (len(counts) - len(found) + 0.5) / (len(found) + 0.5))
+            rarity = bm25_rarity(len(found), len(lengths))
             weights[term] = {at: rarity * n / (n + damping[at]) for at, n in found.items()}
         return weights
 
