@@ -37,6 +37,7 @@ _FULL_STOP = (
 _END = lazy(
     r"[.!?\n。！？।؟](?:(?<=\n)"
     rf"|(?<=[。！？।؟]){_CITATIONS}"
+    r"|(?=[A-Z][a-z]{1,20} )(?<=[a-z]{4}\.)"  # scraped text loses the space: "one.Two"
     rf"|(?=[\s\"'”’)*_\[【])(?:(?<=[!?])|{_FULL_STOP}){_CLOSERS}{_CITATIONS}(?=\s|\Z))\s*",
     re.MULTILINE,
 )

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from ragguard.checks.clauses import split_clauses
 from ragguard.checks.patterns import lazy
 from ragguard.checks.refusals import is_pure_refusal, is_question, own_refusals, read_sentence
 from ragguard.checks.sentences import sentences
 
+_CODE_BLOCK = lazy(r"```[^`]{0,9999}```")
 _LINK = lazy(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,2000}\)")
 _CITATION = lazy(r"[\[【][^\[\]【】\n]{0,200}[\]】]")
 _SOURCE_NAME = (
@@ -14,17 +17,19 @@ _SOURCE_NAME = (
 )
 _SOURCE_NOTE = lazy(rf"\((?:[A-Za-z:]{{1,12}} ){{0,3}}{_SOURCE_NAME}\)")
 _LIST_MARK = lazy(r"(?:(?:[-*+•>]|#{1,6}|(?:Step )?\d{1,2}[.):]|\(?[a-z\d]\))(?:\s{1,9}|$)){1,3}")
+_INLINE_ITEM = lazy(r"(:?) (\d\d?)\. ")
 _HEADING = lazy(r"#{1,6} |(?:Sources?|References?|Citations?):|```")
 _INTRODUCTION = lazy(r"(?i:here(?:['’]s| is| are)|as follows|the following|these steps|steps to)\b")
 # A referral says something of its own when it names an address, a number or what the customer will get.
 _SPECIFIC = lazy(r"[\d@]|https?:|www\.| (?:to (?:get|receive|claim)|for) (?:an?|your) ")
+_FIGURE = lazy(r"@|\d(?!\d| (?:words|steps|ways|tips|options|things|reasons|methods))")
 _YES_OR_NO = frozenset(("yes", "no", "yes.", "no.", "yes!", "no!"))
 
 
 def split_statements(text: str, refusals: tuple[str, ...] = ()) -> list[str]:
     """The clauses of `text` that assert something. `refusals` holds a suite's own refusal phrases.
 
-    Greetings, hedges, questions, refusals, headings, list numbering and citations are left out.
+    Greetings, hedges, questions, refusals, headings, code blocks, list numbering and citations are left out.
     """
     own = own_refusals(text, refusals)
     found: list[str] = []
@@ -47,11 +52,29 @@ def split_statements(text: str, refusals: tuple[str, ...] = ()) -> list[str]:
 
 
 def _without_markup(text: str) -> str:
+    if "```" in text:
+        text = _CODE_BLOCK().sub("", text).strip() or text
     if "[" in text or "【" in text:
         text = _CITATION().sub("\0", _LINK().sub(r"\1", text)).replace(" \0", "").replace("\0", "")
     if "(" in text:
         text = _SOURCE_NOTE().sub("\0", text).replace(" \0", "").replace("\0", "")
+    if ": 1. " in text:
+        text = _with_items_on_lines(text)
     return text.replace("**", "")
+
+
+def _with_items_on_lines(text: str) -> str:
+    """Breaks up a list that runs on in one line: "Bring: 1. a ticket 2. a coat"."""
+    last = 0
+
+    def break_before(item: re.Match[str]) -> str:
+        nonlocal last
+        if int(item[2]) != (1 if item[1] else last + 1):
+            return item[0]
+        last = int(item[2])
+        return item[1] + "\n"
+
+    return _INLINE_ITEM().sub(break_before, text)
 
 
 def _without_list_mark(sentence: str) -> str:
@@ -63,7 +86,7 @@ def _without_list_mark(sentence: str) -> str:
 
 def _introduces(line: str) -> bool:
     """Whether a line that ends in a colon only announces what follows."""
-    return not _SPECIFIC().search(line) and (line.count(" ") < 4 or bool(_INTRODUCTION().search(line)))
+    return not _FIGURE().search(line) and (line.count(" ") < 6 or bool(_INTRODUCTION().search(line)))
 
 
 def _assertions(text: str, own: tuple[str, ...]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The built-in judge: it compares words, and needs no model."""
+"""The built-in judge. It compares words, needs no model, and gives equal verdicts for equal input."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from ragguard.checks.statements import split_statements
 from ragguard.core.judging import Claim, NoVerdict
 from ragguard.core.results import Statement
 from ragguard.core.settings import Suite
-from ragguard.core.text import words
+from ragguard.judges.lexical.context import Context
+from ragguard.judges.lexical.doubt import ALLOWANCE, doubt_of, verdicts
+from ragguard.judges.lexical.reading import Reading, read_statement
 
 
 class LexicalJudge:
@@ -23,9 +25,14 @@ class LexicalJudge:
         """Nothing is held."""
 
     def _mark(self, claim: Claim) -> tuple[Statement, ...]:
-        known = {word for document in claim.documents for word in words(document.text or "")}
-        statements = [(text, words(text)) for text in split_statements(claim.text, self._refusals)]
-        return tuple(Statement(text, sum(w in known for w in said) > 0.6 * len(said)) for text, said in statements)
+        context, readings = read_claim(claim, self._refusals)
+        return verdicts(readings, [doubt_of(reading, context) for reading in readings], context, ALLOWANCE)
+
+
+def read_claim(claim: Claim, refusals: tuple[str, ...] = ()) -> tuple[Context, list[Reading]]:
+    """The claim's documents, and each of its statements beside them."""
+    context = Context(claim)
+    return context, [read_statement(text, context) for text in split_statements(claim.text, refusals)]
 
 
 def open_judge(suite: Suite, folder: Path) -> LexicalJudge:

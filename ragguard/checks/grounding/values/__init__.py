@@ -30,7 +30,7 @@ _START = re.compile(
     rf"|(?:{'|'.join(ORDINALS)}|thirtieth)(?= of ))|(?<=[+(.])(?=\d)(?P<mark>))"
 )
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-_VERSION = re.compile(r"\d{1,9}(?:\.\d{1,9}){2,8}(?![\d,]| ?(?:€|eur))")
+_VERSION = re.compile(r"\d{1,9}(?:\.\d{1,9}){2,8}(?!\d|,\d)")
 _ALWAYS_OPEN = "24/7"
 _ALWAYS_OPEN_OFFERS = (("second", 24 * 3600), ("second", 7 * 24 * 3600), ("number", 24), ("number", 7))
 

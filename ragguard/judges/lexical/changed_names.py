@@ -1,0 +1,62 @@
+"""Names that a statement has changed. A name is a capitalised word."""
+
+from __future__ import annotations
+
+import re
+
+from ragguard.core.text import words
+from ragguard.judges.lexical.context import Context
+from ragguard.judges.lexical.reading import Conflict, Reading
+from ragguard.judges.lexical.terms import is_common, term_of
+
+_CAPITALISED = re.compile(r"[A-ZÀ-ÞΑ-ΩА-Я]\w{1,60}")
+_WORD_ENDINGS = ("s", "ing", "ed", "ly", "tion", "ment", "ity", "al", "ive", "ful", "able", "ize", "ise", "ate", "ify")
+_LONGEST_LABEL = 40
+
+
+def new_names(reading: Reading) -> set[str]:
+    """The terms of the statement's names that are in neither the documents nor the question."""
+    return _names(reading.text).keys() & reading.new if reading.new else set()
+
+
+def name_conflict(reading: Reading, context: Context) -> Conflict:
+    """Whether the statement repeats a sentence of the source with one name in the place of another."""
+    if reading.shared == len(reading.terms) or not reading.restates(spare=3):
+        return Conflict.NONE
+    names = _names(reading.text, opening=True)
+    if not names:
+        return Conflict.NONE
+    for place in reading.closest:
+        missing = reading.terms - context.terms[place]
+        if not missing <= names.keys():
+            return Conflict.NONE
+        rivals = {
+            term: word for term, word in _names(context.texts[place], opening=True).items() if term not in reading.terms
+        }
+        swaps = [(names[term], rival) for term in missing for rival in rivals.values()]
+        if not swaps or any(_abbreviates(*pair) or _abbreviates(*pair[::-1]) for pair in swaps):
+            return Conflict.NONE
+    # A name that stands elsewhere in the documents may be what the sentence calls "she" or "it".
+    return Conflict.LIKELY if missing <= context.known else reading.grade(context)
+
+
+def _abbreviates(short: str, name: str) -> bool:
+    """As "Gov" does "Governor", and "UN" may "United"."""
+    return name.startswith(short) or (short.isupper() and not name.isupper() and short[0] == name[0])
+
+
+def _names(text: str, opening: bool = False) -> dict[str, str]:
+    """Each name by its term. With `opening`, the first word is one unless it looks like an everyday word."""
+    names = {}
+    label = text.find(": ", 0, _LONGEST_LABEL)
+    first = label + 2 if label > 0 else 0
+    for found in _CAPITALISED.finditer(text, first):
+        start, word = found.start(), found[0]
+        term = term_of(words(word)[0])
+        if start > first:
+            is_name = not text[start - 1].isalpha()
+        else:
+            is_name = opening and not is_common(term) and not word.endswith(_WORD_ENDINGS)
+        if is_name and term:
+            names[term] = word
+    return names

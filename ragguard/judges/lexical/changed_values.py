@@ -1,0 +1,88 @@
+"""Numbers and addresses that a statement has changed. They are compared by value, as the strict rules do."""
+
+from __future__ import annotations
+
+import re
+
+from ragguard.checks.grounding.values import Key, Value, find_values
+from ragguard.checks.grounding.values.numerals import WORDS as NUMBER_WORDS
+from ragguard.core.text import words
+from ragguard.judges.lexical.context import Context
+from ragguard.judges.lexical.reading import Conflict, Reading
+from ragguard.judges.lexical.terms import terms_of
+from ragguard.judges.lexical.vocabulary import NEGATIONS
+
+_HINT = re.compile(r"[0-9@/.\x80-\U0010ffff](?:(?<!\.)|[a-z])")
+_HINT_WORDS = frozenset(NUMBER_WORDS) | {"noon", "midnight", "hundred", "thousand", "hour", "week", "month", "year"}
+_REFERENCE = re.compile(r"(?i:passage|document|source|step|method|option)s? #?(?:\d(?:,? and |, | & )){0,5}$")
+# These often count the answer's own points: "one of them", "in two ways".
+_SMALL_COUNTS = ("one", "two", "three", "一")
+
+
+def value_conflict(reading: Reading, context: Context) -> Conflict:
+    """Whether the statement has a value that the documents lack, or puts one in another's place."""
+    if "free" in reading.words and _has_price(reading, context):
+        return Conflict.LIKELY
+    if not _HINT.search(reading.text) and _HINT_WORDS.isdisjoint(reading.words):
+        return Conflict.NONE
+    values = find_values(reading.text)
+    if not values:
+        return Conflict.NONE
+    nearby = [value for place in reading.closest for value in context.values_in(place)]
+    offered = _offers(nearby)
+    absent = [value for value in values if not value.is_among(offered)]
+    rivals = _rival_kinds(values, nearby) if absent else set()
+    conflict = max(
+        (_conflict(value, value.kind in rivals, reading, context) for value in absent), default=Conflict.NONE
+    )
+    if not conflict and reading.shared < len(reading.terms) and _is_borrowed(values, reading, context):
+        return Conflict.LIKELY
+    return conflict
+
+
+def _has_price(reading: Reading, context: Context) -> bool:
+    """Whether the source puts a price on what the statement calls free."""
+    if not reading.restates(spare=1) or not NEGATIONS.isdisjoint(reading.words):
+        return False
+    place = reading.closest[0]
+    is_priced = any(value.kind == "money" for value in context.values_in(place))
+    return is_priced and not any("free" in context.terms[other] for other in reading.closest)
+
+
+def _is_borrowed(values: list[Value], reading: Reading, context: Context) -> bool:
+    """Whether the statement's value comes from one sentence and the rest from another, which has its own value."""
+    if len(values) > 1 or values[0].kind == "number" or not NEGATIONS.isdisjoint(reading.words):
+        return False
+    [value] = values
+    subject = reading.terms - terms_of(words(reading.text[value.start : value.end]))
+    places = [place for place, count in zip(*context.overlaps(subject), strict=True) if count == len(subject) > 0]
+    theirs = [other for place in places for other in context.values_in(place)]
+    return not value.is_among(_offers(theirs)) and value.kind in _rival_kinds(values, theirs)
+
+
+def _rival_kinds(values: list[Value], theirs: list[Value]) -> set[str]:
+    """The kinds of the source's values that the statement does not repeat."""
+    own = _offers(values)
+    return {other.kind for other in theirs if not other.is_among(own)}
+
+
+def _offers(values: list[Value]) -> set[Key]:
+    return {key for value in values for key in value.offers}
+
+
+def _conflict(value: Value, has_rival: bool, reading: Reading, context: Context) -> Conflict:
+    """How a value that the closest sentence lacks bears on the statement. That sentence may have a rival of its kind."""
+    is_bare = value.kind == "number"
+    if is_bare and _REFERENCE.search(reading.text, max(value.start - 40, 0), value.start):
+        return Conflict.NONE
+    # "Not after 60 days" and "if it is 60 days old" can be true of a source that says 30.
+    is_promise = NEGATIONS.isdisjoint(reading.words) and "if" not in reading.words
+    if has_rival and is_promise and reading.restates(spare=2):
+        return reading.grade(context)
+    if (is_bare and reading.text[value.start : value.end].lower() in _SMALL_COUNTS) or value.is_among(context.values):
+        return Conflict.NONE
+    if (is_bare or value.kind == "date" or not is_promise) and value.is_among(context.asked_values):
+        return Conflict.NONE
+    # "In a month" is as often an example as a promise.
+    is_loose = is_bare or (value.kind == "duration" and reading.text[value.start].isalpha())
+    return Conflict.LIKELY if is_loose else Conflict.CERTAIN

@@ -1,0 +1,78 @@
+"""The retrieved text of one claim, cut into sentences that can be searched for evidence."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from ragguard.checks.grounding.values import Key, Value, find_values, offered_by
+from ragguard.checks.sentences import sentences
+from ragguard.core.judging import Claim
+from ragguard.core.text import words
+from ragguard.judges.lexical.terms import terms_of
+
+# These keep the time linear when both the answer and the documents are long.
+_MOST_SCANNED = 100  # sentences; past this, an index picks the candidates
+_MOST_POSTINGS = 12
+_LONGEST_SENTENCE = 1000  # characters
+
+
+class Context:
+    def __init__(self, claim: Claim) -> None:
+        self._claim = claim
+        self._values: dict[int, list[Value]] = {}
+        self.texts: list[str] = []
+        self.documents: list[str] = []  # the id of each sentence's document
+        for document in claim.documents:
+            found = _bounded(list(sentences(document.text or "")))
+            self.texts += found
+            self.documents += [document.id] * len(found)
+        self.words = [words(text) for text in self.texts]
+        self.terms = [terms_of(said) for said in self.words]
+        self.known: set[str] = set().union(*self.terms)
+        self.asked = terms_of(words(claim.question))
+
+    def overlaps(self, terms: set[str]) -> tuple[Sequence[int], list[int]]:
+        """The sentences worth comparing with `terms`, and how many of them each holds."""
+        if len(self.terms) <= _MOST_SCANNED:
+            return range(len(self.terms)), list(map(len, map(terms.intersection, self.terms)))
+        places = sorted({place for term in terms for place in self._postings.get(term, ())}) or [0]
+        return places, [len(terms & self.terms[place]) for place in places]
+
+    @cached_property
+    def _postings(self) -> dict[str, list[int]]:
+        postings: dict[str, list[int]] = defaultdict(list)
+        for place, terms in enumerate(self.terms):
+            for term in terms:
+                if len(postings[term]) < _MOST_POSTINGS:
+                    postings[term].append(place)
+        return postings
+
+    def values_in(self, place: int) -> list[Value]:
+        if place not in self._values:
+            self._values[place] = find_values(self.texts[place])
+        return self._values[place]
+
+    @cached_property
+    def values(self) -> set[Key]:
+        return offered_by("\n".join(document.text or "" for document in self._claim.documents))
+
+    @cached_property
+    def asked_values(self) -> set[Key]:
+        return offered_by(self._claim.question)
+
+
+def _bounded(texts: list[str]) -> list[str]:
+    """`texts`, with any that runs on without a full stop cut into pieces."""
+    if max(map(len, texts), default=0) <= _LONGEST_SENTENCE:
+        return texts
+    pieces = []
+    for text in texts:
+        at = 0
+        while at < len(text):
+            limit = at + _LONGEST_SENTENCE
+            end = limit if limit >= len(text) else text.rfind(" ", at, limit) + 1 or limit
+            pieces.append(text[at:end].strip())
+            at = end
+    return pieces

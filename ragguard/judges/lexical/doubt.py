@@ -1,0 +1,69 @@
+"""Weighs the statements of one answer. Any paraphrase brings new words, so an answer is allowed some doubt.
+
+The allowance grows with the square root of what the answer shares with its sources. `benchmarks/fit_judges.py` fits it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import inf, sqrt
+
+from ragguard.core.results import Statement
+from ragguard.judges.lexical.changed_names import name_conflict, new_names
+from ragguard.judges.lexical.changed_values import value_conflict
+from ragguard.judges.lexical.context import Context
+from ragguard.judges.lexical.reading import Conflict, Reading
+from ragguard.judges.lexical.reversals import reversal_conflict
+from ragguard.judges.lexical.terms import weight_of
+
+ALLOWANCE = 0.34
+_HEAD_START = 2  # shared terms that every answer is credited with, so that a short one may still paraphrase
+_NEW_NAME = 0.5
+_SCATTERED = 0.3
+_CONFLICT = {Conflict.NONE: 0.0, Conflict.LIKELY: 1.2, Conflict.CERTAIN: inf}
+
+
+def doubt_of(reading: Reading, context: Context) -> float:
+    """From 0, for a statement whose words all stand together in the source, to infinity for one that cannot be right."""
+    if not context.texts:
+        return inf
+    doubt = _CONFLICT[
+        max(value_conflict(reading, context), name_conflict(reading, context), reversal_conflict(reading, context))
+    ]
+    size = len(reading.terms)
+    if reading.shared == size:
+        return doubt
+    # New words weigh more where they crowd one statement than where they are spread over many.
+    if new := reading.new:
+        doubt += weight_of(new) * len(new) / (size + 1) + _NEW_NAME * len(new_names(reading))
+    if scattered := _scattered(reading, context):
+        doubt += _SCATTERED * weight_of(scattered) * (len(scattered) + len(new)) / (size + 1)
+    return doubt
+
+
+def _scattered(reading: Reading, context: Context) -> set[str]:
+    """Terms that the documents have, but nowhere near the statement's closest sentence."""
+    place = reading.closest[0] if reading.closest else 0
+    return (reading.terms & context.known).difference(context.asked, *context.terms[max(place - 1, 0) : place + 2])
+
+
+def strain(readings: Sequence[Reading], doubts: Sequence[float], allowance: float) -> float:
+    """An answer's doubt as a multiple of what it is allowed. Statements that cannot be right are left out."""
+    shared = sum([reading.shared for reading in readings])
+    return sum([doubt for doubt in doubts if doubt != inf]) / (allowance * sqrt(shared + _HEAD_START))
+
+
+def verdicts(
+    readings: Sequence[Reading], doubts: Sequence[float], context: Context, allowance: float
+) -> tuple[Statement, ...]:
+    """Marks each statement. Past the allowance, the most doubtful go first; a score under 0.5 is unsupported."""
+    worst = max([doubt for doubt in doubts if doubt != inf], default=0.0)
+    scale = strain(readings, doubts, allowance) / worst if worst else 0.0
+    statements = []
+    for reading, doubt in zip(readings, doubts, strict=True):
+        score = 0.0 if doubt == inf else 1 / (1 + doubt * scale)
+        evidence = document = None
+        if reading.closest:
+            evidence, document = context.texts[reading.closest[0]], context.documents[reading.closest[0]]
+        statements.append(Statement(reading.text, score >= 0.5, evidence, document, int(score * 1000) / 1000))
+    return tuple(statements)

@@ -1,0 +1,58 @@
+"""One statement beside the retrieved text: what they share, what is new, and the closest sentences."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+from msgspec import Struct
+
+from ragguard.core.text import words
+from ragguard.judges.lexical.context import Context
+from ragguard.judges.lexical.terms import terms_of
+
+_MOST_CLOSEST = 3
+
+
+class Conflict(IntEnum):
+    """How sure it is that a statement changes what the source says."""
+
+    NONE = 0
+    LIKELY = 1
+    CERTAIN = 2
+
+
+class Reading(Struct, gc=False):
+    text: str
+    words: list[str]
+    terms: set[str]
+    new: set[str]  # terms in neither the documents nor the question
+    closest: list[int]  # the sentences that hold the most of its terms, shortest first
+    shared: int  # how many they hold
+
+    def restates(self, spare: int) -> bool:
+        """Whether the statement is one sentence of the source over again, but for `spare` terms."""
+        return self.shared >= max(len(self.terms) - spare, 1)
+
+    def grade(self, context: Context) -> Conflict:
+        """The weight of a difference from the closest sentence: certain if they are otherwise nearly the same."""
+        is_copy = self.shared >= max(2, len(self.terms) - 2, 0.6 * len(context.terms[self.closest[0]]))
+        return Conflict.CERTAIN if is_copy else Conflict.LIKELY
+
+
+def read_statement(text: str, context: Context) -> Reading:
+    said = words(text)
+    terms = terms_of(said)
+    if not terms and said[:1] in (["yes"], ["no"]):
+        terms = context.asked  # "Yes, you can" stands for what was asked
+    places, counts = context.overlaps(terms)
+    most = max(counts, default=0)
+    if not most:
+        closest = []
+    elif counts.count(most) == 1:
+        closest = [places[counts.index(most)]]
+    else:
+        tied = [place for place, count in zip(places, counts, strict=True) if count == most]
+        closest = sorted(tied, key=lambda place: len(context.terms[place]))[:_MOST_CLOSEST]
+    new = terms.difference(context.known, context.asked)
+    # A number is compared by value, since its digits may be written in many ways.
+    return Reading(text, said, terms, {term for term in new if not term[0].isdecimal()} if new else new, closest, most)

@@ -1,0 +1,82 @@
+"""Statements that say the opposite of the sentence they repeat, through a negation or an opposite word."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec import Struct
+
+from ragguard.core.text import words
+from ragguard.judges.lexical.context import Context
+from ragguard.judges.lexical.reading import Conflict, Reading
+from ragguard.judges.lexical.terms import term_of, terms_of
+from ragguard.judges.lexical.vocabulary import DENIALS, NEGATIONS, OPPOSITES, SUPPOSITIONS
+
+_CLAUSE_END = re.compile(r"[,;:(] |[，、]| - | (?:but|and|when|because|while|so|which|who|except) | (?=(?:if|unless) )")
+_NO_NEGATION = re.compile(
+    r"(?i)^no[,.!]|\bnot (?:only|just)\b|\bor not\b|\bno(?:-| matter| later| more than|\. ?\d)|\bt-|-t\b"
+)
+_LABEL = re.compile(r"^[^:]{1,40}: (?=\S+ \S)")
+_SIDES = [(frozenset(one.split()), frozenset(other.split())) for one, other in OPPOSITES]
+_REVERSING = NEGATIONS.union(*(one | other for one, other in _SIDES))
+
+
+class _Clause(Struct, frozen=True, gc=False):
+    words: set[str]
+    terms: set[str]
+    negated: list[str] | None  # the terms after its negation, if it has one
+
+
+def reversal_conflict(reading: Reading, context: Context) -> Conflict:
+    """Whether every sentence that the statement repeats says the opposite."""
+    if not reading.restates(spare=1 + len(reading.terms) // 6):
+        return Conflict.NONE
+    own = _REVERSING.intersection(reading.words)
+    for place in reading.closest:
+        theirs = _REVERSING.intersection(context.words[place])
+        if NEGATIONS.isdisjoint(own | theirs) and (own <= theirs or theirs <= own):
+            return Conflict.NONE
+        if not _says_opposite(reading, context.texts[place]):
+            return Conflict.NONE
+    return reading.grade(context)
+
+
+def _says_opposite(reading: Reading, source: str) -> bool:
+    """Compares each main clause of the statement with the closest clauses of the source."""
+    theirs = _clauses(source)
+    for clause in _clauses(_LABEL.sub("", reading.text)):
+        most = max(len(clause.terms & other.terms) for other in theirs)
+        if most < max(len(clause.terms) - 1, min(len(reading.terms), 2), len(reading.terms) / 3):
+            continue
+        if all(_is_reversed(clause, other) for other in theirs if len(clause.terms & other.terms) == most):
+            return True
+    return False
+
+
+def _clauses(text: str) -> list[_Clause]:
+    clauses = []
+    for part in _CLAUSE_END.split(_NO_NEGATION.sub(" ", text)):
+        said = words(part)
+        at = next((at for at, word in enumerate(said) if word in NEGATIONS), None)
+        negated = None if at is None else [term for term in map(term_of, said[at + 1 :]) if term]
+        clauses.append(_Clause(set(said), terms_of(said), negated))
+    return clauses
+
+
+def _is_reversed(one: _Clause, other: _Clause) -> bool:
+    """Two reversals cancel: "not after 30 days" agrees with "within 30 days"."""
+    if not SUPPOSITIONS.isdisjoint(one.words | other.words):
+        return False
+    reversed_ = _negates(one, other) or _negates(other, one)
+    for side, opposite in _SIDES:
+        mine = (side.isdisjoint(one.words), opposite.isdisjoint(one.words))
+        if mine[0] != mine[1] and mine == (opposite.isdisjoint(other.words), side.isdisjoint(other.words)):
+            reversed_ = not reversed_
+    return reversed_
+
+
+def _negates(one: _Clause, other: _Clause) -> bool:
+    """Whether `one` denies something that `other` affirms."""
+    if one.negated is None or other.negated is not None or not DENIALS.isdisjoint(other.words - one.words):
+        return False
+    return len(one.negated) <= 1 or not other.terms.isdisjoint(one.negated[:2])

@@ -1,0 +1,56 @@
+"""Turns words into the terms that are compared, and says how much a term tells."""
+
+from __future__ import annotations
+
+from bisect import bisect
+from functools import cache
+from pathlib import Path
+
+from Stemmer import Stemmer
+
+from ragguard.checks.grounding.values.numerals import WORDS as NUMBER_WORDS
+from ragguard.judges.lexical.vocabulary import FRAMING_WORDS, FUNCTION_WORDS, SYNONYMS
+
+COMMON_TERMS = Path(__file__).with_name("common_terms.txt")  # commonest first; benchmarks/fit_judges.py writes it
+_RANKS, _WEIGHTS = (100, 300, 1000, 3000), (0.4, 0.6, 0.8, 1.0, 1.2)
+_MOST_REMEMBERED = 200_000
+
+_stem = Stemmer("english", 0).stemWord
+_FRAMING = frozenset(map(_stem, FRAMING_WORDS))
+_SYNONYM = {_stem(word): _stem(line.split()[0]) for line in SYNONYMS.splitlines() for word in line.split()}
+
+
+class _Terms(dict[str, str]):
+    """Each word's term, worked out the first time that the word is met."""
+
+    def __missing__(self, word: str) -> str:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        stem = str(NUMBER_WORDS[word]) if word in NUMBER_WORDS else _stem(word)
+        term = self[word] = "" if word in FUNCTION_WORDS or stem in _FRAMING else _SYNONYM.get(stem, stem)
+        return term
+
+
+# The term of a lower-case word: its stem, or that of its synonym. It is "" for a word that needs no backing.
+term_of = _Terms().__getitem__
+
+
+def terms_of(said: list[str]) -> set[str]:
+    terms = set(map(term_of, said))
+    terms.discard("")
+    return terms
+
+
+@cache
+def _common_weights() -> dict[str, float]:
+    return {term: _WEIGHTS[bisect(_RANKS, rank)] for rank, term in enumerate(COMMON_TERMS.read_text("utf-8").split())}
+
+
+def is_common(term: str) -> bool:
+    return term in _common_weights()
+
+
+def weight_of(terms: set[str]) -> float:
+    """How much `terms` say. A common word is often only a paraphrase."""
+    common = _common_weights()
+    return round(sum([common.get(term, _WEIGHTS[-1]) for term in terms]), 6)
