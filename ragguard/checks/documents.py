@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
@@ -59,6 +60,15 @@ def excerpts(documents: Sequence[Retrieved], expect: Expectations | None) -> tup
         Excerpt(name_of(document), document.text and _stretch(document.text, sought), document.score)
         for document in documents[:MOST_EXCERPTS]
     )
+
+
+def dropped(documents: Sequence[Retrieved], kept: Sequence[str]) -> tuple[Excerpt, ...]:
+    """The first documents that the cut left out, without their text."""
+    names = set(kept)
+    left_out = (
+        Excerpt(name, None, document.score) for document in documents if (name := name_of(document)) not in names
+    )
+    return tuple(islice(left_out, MOST_EXCERPTS))
 
 
 def _stretch(text: str, sought: Sequence[str]) -> str:

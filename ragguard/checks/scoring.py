@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from ragguard.checks.documents import Cut, apply_cut, excerpts, name_of, with_texts
+from ragguard.checks.documents import Cut, apply_cut, dropped, excerpts, name_of, with_texts
 from ragguard.checks.expectations import Observed, check_expectations, missing_texts, serves
 from ragguard.checks.ranking import measure_ranking
 from ragguard.core.ids import digest
@@ -117,10 +117,11 @@ class Scorer:
         if result.checks:
             result.status = "fail" if faults else "pass"
             result.faults = tuple(sorted(set(map(self._fault, faults)))) if faults else ()
-        if reply.answer is not None or reference or _has_detail(seen.documents):
+        if reply.answer is not None or reference or _has_detail(reply.retrieved):
             judged = statements or (() if result.faithful else None)
+            shown = excerpts(seen.documents or (), case.expect)
             result.packed = Evidence(
-                reply.answer, judged, reference, excerpts(seen.documents or (), case.expect)
+                reply.answer, judged, reference, shown, dropped(reply.retrieved or (), seen.ids)
             ).pack()
         return result
 

@@ -4,6 +4,12 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ragguard.system.tree import as_text
+
+if TYPE_CHECKING:
+    from ragguard.pipeline.base import BaseRef
 from pathlib import Path
 
 
@@ -18,7 +24,21 @@ def add_manifest(parser: argparse.ArgumentParser, about: str = "") -> None:
 
 
 def add_suite(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--suite", metavar="NAME", action="append", default=[], help="only this suite; repeatable")
+    parser.add_argument(
+        "--suite", metavar="NAME", type=as_text, action="append", default=[], help="only this suite; repeatable"
+    )
+
+
+def add_base(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--base", metavar="REF", help="also compare with the commit where this branch left REF")
+
+
+def base_ref(options: argparse.Namespace) -> BaseRef | None:
+    if options.base is None:
+        return None
+    from ragguard.pipeline.base import BaseRef
+
+    return BaseRef((options.base,))
 
 
 def add_format(parser: argparse.ArgumentParser, choices: Sequence[str] = ("text", "json")) -> None:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from ragguard.core.wording import without_quoted
 
 EXIT_PASS = 0
 EXIT_FAIL = 1
@@ -33,6 +35,10 @@ class RagguardError(Exception):
 
     exit_code = EXIT_UNFINISHED
 
+    def redacted(self) -> RagguardError:
+        """The same error without users' text."""
+        return type(self)(without_quoted(str(self)))
+
 
 class InputError(RagguardError):
     """The manifest, a file it names, or the command line is wrong. Holds every problem found."""
@@ -45,6 +51,14 @@ class InputError(RagguardError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+    def redacted(self) -> InputError:
+        return InputError(
+            *(
+                structs.replace(p, message=without_quoted(p.message), remedy=without_quoted(p.remedy))
+                for p in self.problems
+            )
+        )
 
 
 class RunError(RagguardError):

@@ -12,6 +12,9 @@ from ragguard.core.settings import Gate
 
 Verdict = Literal["pass", "fail", "error"]
 Metrics = dict[str, int | float]
+GateChangeKind = Literal[
+    "setting", "verdicts", "removed", "drafted", "quarantined", "new-failing", "expectation", "question", "renamed"
+]
 
 
 class Floor(Struct, frozen=True):
@@ -33,10 +36,10 @@ class PairedTest(Struct, frozen=True):
 class GateChange(Struct, frozen=True, omit_defaults=True):
     """A change to what the gate checks, rather than to what it finds."""
 
-    kind: Literal["removed", "drafted", "quarantined", "new-failing", "renamed", "expectation", "setting", "verdicts"]
+    kind: GateChangeKind
     suite: str
     subject: str  # a case id, or a setting's dotted key
-    old: str | None = None
+    old: str | None = None  # old and new are messages, as in `core.wording`
     new: str | None = None
 
 

@@ -49,6 +49,7 @@ class Evidence(Struct, frozen=True, gc=False, omit_defaults=True):
     statements: tuple[Statement, ...] | None = None
     reference_statements: tuple[Statement, ...] | None = None
     documents: tuple[Excerpt, ...] = ()
+    dropped: tuple[Excerpt, ...] = ()  # returned by the app, but past top_k or below min_score
 
     def pack(self) -> bytes:
         return zlib.compress(msgspec.json.encode(self), 1)
@@ -74,6 +75,8 @@ class Before(Struct, frozen=True, gc=False, omit_defaults=True):
     grounded: bool | None = None
     faithful: bool | None = None
     renamed_from: str | None = None  # SUITE/ID
+    documents: tuple[Excerpt, ...] = ()
+    statements: tuple[Statement, ...] = ()
 
 
 class DiffPart(Struct, frozen=True, gc=False):

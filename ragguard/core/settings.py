@@ -121,6 +121,12 @@ class Suite(Struct, frozen=True):
         return self.lines.get(key, 0)
 
     @property
+    def file_sources(self) -> list[Source]:
+        """Every source that stands for files, saved traces included."""
+        saved = Source(self.target.path, self.target.format, file=self.file, line=self.line_of("target.path"))
+        return [source for source in (*self.corpus, *self.cases, *self.traces, saved) if source.path]
+
+    @property
     def offline(self) -> bool:
         """Whether scoring needs no live app and no model."""
         asks_app = bool(self.cases) and self.target.live

@@ -47,9 +47,9 @@ def load_manifest(path: str | Path | None = None) -> Manifest:
     return manifest
 
 
-def read_manifest(path: Path, problems: list[Problem]) -> Manifest:
+def read_manifest(path: Path, problems: list[Problem], name: str = "") -> Manifest:
     """The valid suites of a manifest. What is wrong with the others goes to `problems`."""
-    name = as_text(path.name)
+    name = name or as_text(path.name)
     documents = load_yaml(_read_text(path, name), name, problems, _is_typed)
     if len(documents) != 1 or not isinstance(documents[0], LocatedDict):
         remedy = "write one YAML mapping with version and suites, as ragguard init does"

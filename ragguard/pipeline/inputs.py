@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import msgspec
@@ -45,6 +45,12 @@ def select_suites(manifest: Manifest, names: Iterable[str] = ()) -> list[Suite]:
     return [suite for name, suite in manifest.suites.items() if not wanted or name in wanted]
 
 
+def unknown_case(name: str, known: Collection[str]) -> Problem:
+    guess = next((full for full in known if full.partition("/")[2] == name), None) or nearest(name, list(known)[:5000])
+    remedy = f"did you mean {quote(guess)}?" if guess else "name it as SUITE/ID, as check shows it"
+    return Problem("", 0, f"there is no case {quote(name)}", remedy)
+
+
 def load_suite(suite: Suite, tree: Tree, problems: list[Problem]) -> SuiteInputs:
     documents = read_documents(suite.corpus, tree, problems) if suite.corpus else []
     cases = read_cases(suite.cases, tree, problems) if suite.cases else []
@@ -83,14 +89,6 @@ def _standing(row: Case | CaseResult) -> bytes:
 def _content(row: Case | CaseResult) -> bytes:
     reply = [row.answer, row.retrieved] if isinstance(row, CaseResult) else None
     return msgspec.json.encode([row.question, row.topic, row.quarantine, reply])
-
-
-def named_sources(suite: Suite) -> list[Source]:
-    """Every source of the suite that stands for files."""
-    sources = [source for source in (*suite.corpus, *suite.cases, *suite.traces) if source.path]
-    if suite.target.path:
-        sources.append(Source(suite.target.path, suite.target.format, file=suite.file, line=suite.line_of("target")))
-    return sources
 
 
 def files_of(sources: Iterable[Source], tree: Tree) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -16,7 +15,7 @@ from ragguard.checks.documents import Cut
 from ragguard.checks.scoring import Scorer, unscored
 from ragguard.core import limits
 from ragguard.core.errors import Problem
-from ragguard.core.ids import derive_id
+from ragguard.core.ids import derive_id, digest
 from ragguard.core.judging import Judge
 from ragguard.core.results import CaseResult
 from ragguard.core.rows import Case, Reply
@@ -41,16 +40,20 @@ class Run(msgspec.Struct, frozen=True):
 
     folder: Path
     shard: tuple[int, int] | None = None  # I of N, counted from 1
+    question: str | None = None  # score only the rows that ask this
     progress: Progress = no_progress
     on_trace: Callable[[Case], None] | None = None  # sees each case with the reply that was scored
 
-    def owns(self, key: str) -> bool:
-        """Whether this shard is the one responsible for `key`."""
-        return self.shard is None or zlib.crc32(key.encode()) % self.shard[1] == self.shard[0] - 1
+    @property
+    def partial(self) -> bool:
+        return self.shard is not None or self.question is not None
 
     def scores(self, row: Case | CaseResult) -> bool:
-        # By question, which a row has before it has an id, and which twins share.
-        return self.shard is None or self.owns(derive_id(row.question or ""))
+        """Whether the row is this run's. That goes by its question, which it has before it has an id."""
+        if self.shard is None:
+            return self.question in (None, row.question)
+        index, count = self.shard
+        return int(digest(derive_id(row.question or "")), 16) % count == index - 1
 
 
 @contextmanager
@@ -163,7 +166,7 @@ def _score_traces(inputs: SuiteInputs, scorer: Scorer, run: Run, problems: list[
 
     def score_share(share: tuple[int, int], found: list[Problem], advance: Advance) -> list[CaseResult]:
         traces = inputs.traces(found, share)
-        if run.shard:
+        if run.partial:
             traces = (trace if run.scores(trace) else msgspec.structs.replace(trace, reply=None) for trace in traces)
         return _in_batches(traces, scorer, trace_cut(suite), advance)
 

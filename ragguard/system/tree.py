@@ -55,3 +55,15 @@ def as_text(name: str) -> str:
         return os.fsencode(name).decode("utf-8")
     except UnicodeError:
         return name.encode("utf-8", "replace").decode()
+
+
+def repository_root(folder: Path) -> Path | None:
+    """The top of the git checkout that holds `folder`. Found without git, which is slow to start."""
+    folder = folder.resolve()
+    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
+
+
+def name_in_repository(file: Path) -> str:
+    """The file's path from the top of its checkout, or its bare name if it is in none."""
+    root = repository_root(file.parent)
+    return as_text((file.parent.resolve().relative_to(root) / file.name).as_posix() if root else file.name)

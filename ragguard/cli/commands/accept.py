@@ -1,0 +1,80 @@
+"""ragguard accept"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from ragguard.cli import console
+from ragguard.cli.options import add_base, add_manifest, add_suite, base_ref
+from ragguard.compare.acceptance import Acceptance, Named
+from ragguard.core.errors import EXIT_FAIL, EXIT_PASS, EXIT_UNFINISHED, bad_input
+from ragguard.core.settings import Manifest
+from ragguard.core.wording import counted, one_line, without_quoted
+from ragguard.manifest.loader import load_manifest
+from ragguard.pipeline.accept import accept
+from ragguard.pipeline.gate import Options
+from ragguard.store.reports import read_report
+from ragguard.system.tree import as_text
+
+MOST_LISTED = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", metavar="SUITE/ID", nargs="*", type=as_text, help="only these cases (default: all)")
+    parser.add_argument("--reason", metavar="TEXT", type=as_text, help="why a regression is right; reviewers see it")
+    parser.add_argument("--improved", action="store_true", help="record only the cases that got better")
+    parser.add_argument("--from", dest="saved", metavar="REPORT", type=Path, help="use a saved JSON report's results")
+    parser.add_argument("--offline", action="store_true", help="leave the suites that need a live app or a model")
+    add_manifest(parser)
+    add_suite(parser)
+    add_base(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.reason is not None and not options.reason.strip():
+        raise bad_input("", 0, "the reason is empty", "say why the new result is right")
+    manifest = load_manifest(options.manifest)
+    plan = accept(
+        manifest,
+        Options(suites=options.suite, base=base_ref(options), offline=options.offline, progress=console.progress),
+        names=options.names,
+        reason=options.reason and options.reason.strip(),
+        improved_only=options.improved,
+        saved=options.saved and (options.saved, read_report(options.saved)),
+    )
+    if plan.errors:
+        _refuse(f"{counted(len(plan.errors), 'case')} could not be scored", plan.errors, manifest)
+        console.note("Mend the app and run accept again, or name the cases to record.")
+        return EXIT_UNFINISHED
+    if plan.unexplained:
+        _refuse(
+            f"{counted(len(plan.unexplained), 'regression needs', 'regressions need')} a reason",
+            plan.unexplained,
+            manifest,
+        )
+        console.note('Add --reason "why it is right", or record only what got better with --improved.')
+        return EXIT_FAIL
+    console.show(_summary(plan, one_line(manifest.baseline)))
+    return EXIT_PASS
+
+
+def _refuse(why: str, cases: Sequence[Named], manifest: Manifest) -> None:
+    console.note(f"Nothing was written: {why}.")
+    for suite, case in cases[:MOST_LISTED]:
+        fault = case.reasons[-1].message if case.reasons else ""
+        console.note(
+            f"  {one_line(f'{suite}/{case.id}')}  {without_quoted(fault) if manifest.suites[suite].redact else fault}"
+        )
+    if len(cases) > MOST_LISTED:
+        console.note(f"  …and {len(cases) - MOST_LISTED:,} more")
+
+
+def _summary(plan: Acceptance, file: str) -> str:
+    if not plan.written:
+        return f"{file} is up to date."
+    names = {"new": "new and passing", "new failing": "new and failing", "same": "with a new detail or reason"}
+    parts = [f"{count:,} {names.get(change, change)}" for change, count in sorted(plan.recorded.items())]
+    parts += [f"{plan.dropped:,} dropped"] if plan.dropped else []
+    return f"Wrote {file}" + (f": {', '.join(parts)}" if parts else "") + ". Commit it with your change."

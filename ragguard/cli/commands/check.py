@@ -1,0 +1,106 @@
+"""ragguard check"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ragguard.cli import console, reporting
+from ragguard.cli.options import add_base, add_manifest, add_suite, base_ref
+from ragguard.core.errors import Problem, RagguardError, bad_input
+from ragguard.core.report import Report
+from ragguard.core.rows import Case
+from ragguard.core.settings import Manifest
+from ragguard.manifest.loader import find_manifest, read_manifest
+from ragguard.pipeline.gate import Options, raise_with_file_problems, run_gate
+from ragguard.pipeline.inputs import select_suites
+from ragguard.system.tree import as_text, name_in_repository
+
+if TYPE_CHECKING:
+    from ragguard.github.event import Event
+    from ragguard.pipeline.base import BaseRef
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_manifest(parser)
+    add_suite(parser)
+    add_base(parser)
+    parser.add_argument("--offline", action="store_true", help="skip the suites that need a live app or a model")
+    parser.add_argument("--shard", metavar="I/N", type=_shard, help="score part I of N; merge joins the reports")
+    parser.add_argument("--save-traces", metavar="FILE", type=Path, help="save the app's replies, for type: recorded")
+    reporting.add_output_options(parser)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError("write it as I/N with I from 1 to N, such as 2/4")
+    return int(match[1]), int(match[2])
+
+
+def run(options: argparse.Namespace) -> int:
+    reporting.check_output_options(options)
+    event = reporting.github_event(options)
+    path = Path(options.manifest or "ragguard.yaml").absolute()
+    redact = False
+    try:
+        path = find_manifest(options.manifest)
+        problems: list[Problem] = []
+        manifest = read_manifest(path, problems)
+        redact = any(suite.redact for suite in manifest.suites.values())
+        raise_with_file_problems(manifest, problems)
+        report = _check(manifest, options, event)
+    except RagguardError as error:
+        if event:
+            reporting.report_failure(error, name_in_repository(path), options, event, redact=redact)
+        if redact and (event or os.environ.get("CI")):
+            raise error.redacted() from None
+        raise
+    report.head = event.head_sha if event else None
+    from_here = as_text(options.manifest) if options.manifest and not event else path.name
+    return reporting.deliver(report, options, event, None if event else from_here)
+
+
+def _check(manifest: Manifest, options: argparse.Namespace, event: Event | None) -> Report:
+    traces: list[Case] = []
+    if options.save_traces:
+        _check_traces_can_be_saved(manifest, options)
+    report = run_gate(
+        manifest,
+        Options(
+            suites=options.suite,
+            base=base_ref(options) or (_base_of(event) if event else None),
+            offline=options.offline,
+            shard=options.shard,
+            digests=reporting.saves_report(options),
+            progress=console.progress,
+            on_trace=traces.append if options.save_traces else None,
+        ),
+    )
+    if options.save_traces:
+        from ragguard.system.atomic import write_whole
+        from ragguard.targets.recorded import traces_jsonl
+
+        write_whole(options.save_traces, traces_jsonl(traces))
+    return report
+
+
+def _check_traces_can_be_saved(manifest: Manifest, options: argparse.Namespace) -> None:
+    asked = [suite for suite in select_suites(manifest, options.suite) if suite.cases]
+    if len(asked) != 1 or (options.offline and not asked[0].offline):
+        raise bad_input("", 0, "--save-traces needs exactly one suite whose cases run", "name it with --suite")
+    if asked[0].redact:
+        message = "this suite is redacted, so its traces are not saved"
+        raise bad_input(asked[0].file, asked[0].line_of("redact"), message, "leave out --save-traces")
+
+
+def _base_of(event: Event) -> BaseRef | None:
+    from ragguard.pipeline.base import BaseRef
+
+    refs = tuple(filter(None, (event.base_sha, event.base_ref)))
+    if not refs:
+        return None
+    return BaseRef(refs, pull_head=event.head_sha if event.pull_number else None, optional=event.name == "push")

@@ -1,0 +1,27 @@
+"""ragguard explain"""
+
+from __future__ import annotations
+
+import argparse
+
+from ragguard.cli import console
+from ragguard.cli.options import add_base, add_manifest, base_ref
+from ragguard.core.errors import EXIT_PASS, EXIT_UNFINISHED
+from ragguard.manifest.loader import load_manifest
+from ragguard.pipeline.explain import explain_case
+from ragguard.pipeline.gate import Options
+from ragguard.render.explanation import render_explanation
+from ragguard.system.tree import as_text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="SUITE/ID", type=as_text, help="the case, as check names it")
+    add_manifest(parser)
+    add_base(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    manifest = load_manifest(options.manifest)
+    explanation = explain_case(manifest, options.name, Options(base=base_ref(options), digests=False))
+    console.show(render_explanation(explanation, colour=console.wants_colour()))
+    return EXIT_UNFINISHED if explanation.result.status == "error" else EXIT_PASS

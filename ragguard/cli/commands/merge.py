@@ -1,0 +1,32 @@
+"""ragguard merge"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from ragguard.cli import reporting
+from ragguard.core.errors import RagguardError
+from ragguard.core.report import Report
+from ragguard.pipeline.merge import merge_reports
+from ragguard.store.reports import read_report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("reports", metavar="REPORT", type=Path, nargs="+", help="each shard's JSON report")
+    reporting.add_output_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    reporting.check_output_options(options)
+    event = reporting.github_event(options)
+    shards: list[tuple[str, Report]] = []
+    try:
+        for path in options.reports:
+            shards.append((str(path), read_report(path)))
+        report = merge_reports(shards)
+    except RagguardError as error:
+        if event:
+            reporting.report_failure(error, shards[0][1].manifest if shards else "ragguard.yaml", options, event)
+        raise
+    return reporting.deliver(report, options, event)

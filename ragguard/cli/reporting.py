@@ -1,0 +1,111 @@
+"""Sends a report where the command line asks: stdout, files and GitHub. `check` and `merge` share it."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ragguard.cli import console
+from ragguard.cli.options import add_format
+from ragguard.core.errors import EXIT_FAIL, EXIT_PASS, EXIT_UNFINISHED, RagguardError, bad_input
+from ragguard.core.ids import digest
+from ragguard.core.report import Report
+from ragguard.core.wording import quote
+from ragguard.render import FORMATS, render
+from ragguard.render.redact import redacted
+
+if TYPE_CHECKING:
+    from ragguard.github.event import Event
+
+_EXIT_CODES = {"pass": EXIT_PASS, "fail": EXIT_FAIL, "error": EXIT_UNFINISHED}
+_EXTENSIONS = {extension: name for name, (_, _, extensions) in FORMATS.items() for extension in extensions}
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    add_format(parser, tuple(FORMATS))
+    report_help = "also write the report to a .json, .md, .xml, .html or .txt file; repeatable"
+    parser.add_argument("--report", metavar="FILE", type=Path, action="append", default=[], help=report_help)
+    parser.add_argument("-v", "--verbose", action="store_true", help="also list known failures, topics and all figures")
+    parser.add_argument("--github", action="store_true", help="in a workflow: comment, annotate and set outputs")
+    parser.add_argument("--no-comment", action="store_true", help="with --github, do everything but comment")
+
+
+def check_output_options(options: argparse.Namespace) -> None:
+    """Refuse a report's name before the run, not after it."""
+    for file in options.report:
+        if file.suffix.lower() not in _EXTENSIONS:
+            raise bad_input(
+                "", 0, f"cannot tell the format of {quote(str(file))}", f"end it in {', '.join(_EXTENSIONS)}"
+            )
+
+
+def saves_report(options: argparse.Namespace) -> bool:
+    return bool(options.github or options.report or options.format == "json")
+
+
+def github_event(options: argparse.Namespace) -> Event | None:
+    if not options.github:
+        return None
+    from ragguard.github.event import read_event
+
+    return read_event(os.environ)
+
+
+def deliver(report: Report, options: argparse.Namespace, event: Event | None, manifest: str | None = None) -> int:
+    """Print, save and publish `report`, and return its exit code. `manifest` is its path from here."""
+    public = redacted(report)
+    if options.format == "text":
+        from ragguard.render.text import render_text
+
+        # A CI log outlives the terminal.
+        shown = public if event or os.environ.get("CI") else report
+        console.show(render_text(shown, colour=console.wants_colour(), verbose=options.verbose, manifest=manifest))
+    else:
+        chunks = render(public, options.format)
+        console.write(map(console.inert, chunks) if options.format == "markdown" else chunks)
+    files: list[Path] = [*options.report, *_runner_report(report, options, event)]
+    for file in files:
+        from ragguard.system.atomic import write_whole
+
+        write_whole(file, map(str.encode, render(public, _EXTENSIONS[file.suffix.lower()])))
+    if event:
+        from ragguard.github.publish import publish
+
+        saved = next((file for file in files if file.suffix.lower() == ".json"), None)
+        publish(
+            public, event, report_path=saved, comment=not options.no_comment, warn=console.note, emit=_emitter(options)
+        )
+    return _EXIT_CODES[report.verdict]
+
+
+def _runner_report(report: Report, options: argparse.Namespace, event: Event | None) -> list[Path]:
+    """The Action's `report` output needs a JSON file even when none was asked for."""
+    if not event or any(file.suffix.lower() == ".json" for file in options.report):
+        return []
+    import tempfile
+
+    folder = os.environ.get("RUNNER_TEMP") or tempfile.mkdtemp(prefix="ragguard-")
+    return [Path(folder, f"ragguard-{digest(f'{report.manifest}{report.covers}')}.json")]
+
+
+def report_failure(
+    error: RagguardError, manifest: str, options: argparse.Namespace, event: Event, *, redact: bool = False
+) -> None:
+    """Tell the pull request that there is no verdict, so that an earlier pass does not stay on it."""
+    from ragguard.github.publish import publish_failure
+
+    comment = not options.no_comment and not getattr(options, "shard", None)
+    suites = getattr(options, "suite", ())
+    publish_failure(
+        error, manifest, event, comment=comment, warn=console.note, emit=_emitter(options), suites=suites, redact=redact
+    )
+
+
+def _emitter(options: argparse.Namespace) -> Callable[[str], None]:
+    """The runner reads its commands from either stream, so they keep out of a document on stdout."""
+    stream = sys.stdout if options.format == "text" else sys.stderr
+    return lambda command: console.write([f"{command}\n"], stream)

@@ -1,0 +1,96 @@
+"""Records results in the baseline: all that were asked for, or none."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from ragguard.compare.acceptance import Acceptance, Request, plan_acceptance
+from ragguard.core.baseline import Baseline
+from ragguard.core.errors import InputError, Problem, bad_input
+from ragguard.core.report import Report
+from ragguard.core.settings import Manifest
+from ragguard.core.versions import SCORING
+from ragguard.core.wording import quote
+from ragguard.pipeline.digest import inputs_digest
+from ragguard.pipeline.gate import Options, run_gate
+from ragguard.pipeline.inputs import unknown_case
+from ragguard.store.baseline_file import read_conflicted_baseline, write_baseline
+from ragguard.system.atomic import locked
+from ragguard.system.tree import WorkingTree
+
+
+def accept(
+    manifest: Manifest,
+    options: Options | None = None,
+    *,
+    names: Sequence[str] = (),
+    reason: str | None = None,
+    improved_only: bool = False,
+    saved: tuple[Path, Report] | None = None,
+) -> Acceptance:
+    """Score, or take the results of a `saved` report, and write the baseline unless something forbids it."""
+    options = options or Options()
+    path = WorkingTree(manifest.folder).path(manifest.baseline)
+    if saved:
+        report = _verified(*saved, manifest)
+    else:
+        named_suites = {name.partition("/")[0] for name in names}
+        suites = options.suites or (sorted(named_suites) if named_suites <= manifest.suites.keys() else ())
+        earlier = read_conflicted_baseline(path, manifest.baseline)[0]
+        report = run_gate(manifest, structs.replace(options, suites=suites, digests=False, causes=False), earlier)
+    with locked(path):
+        # Read again, as another run may have written it while this one was scoring.
+        baseline, rivals = read_conflicted_baseline(path, manifest.baseline)
+        cases, suites_named = _resolve(names, report, baseline)
+        whole = suites_named if names else frozenset(options.suites or report.suites)
+        gone = baseline.suites.keys() - manifest.suites.keys()
+        dropping = gone & suites_named if names or options.suites or not report.covers.whole_manifest else gone
+        plan = plan_acceptance(report, baseline, Request(cases, whole, reason, improved_only), dropping, rivals)
+        if not plan.errors and not plan.unexplained:
+            plan.written = write_baseline(path, plan.baseline)
+            _record_verdicts(manifest, report)
+    return plan
+
+
+def _verified(path: Path, report: Report, manifest: Manifest) -> Report:
+    if report.covers.shard:
+        raise bad_input(str(path), 0, "is one shard's report", "give the report that ragguard merge writes")
+    if report.scoring != SCORING:
+        raise bad_input(str(path), 0, "was scored by another release of ragguard", "run check again")
+    suites = [manifest.suites[name] for name in report.covers.suites if name in manifest.suites]
+    if set(report.suites) != {suite.name for suite in suites} or report.covers.digest != inputs_digest(
+        manifest, suites
+    ):
+        remedy = "check out the commit that it came from (merge the base branch if need be), or run check again"
+        raise bad_input(str(path), 0, "was made from other files than these", remedy)
+    return report
+
+
+def _resolve(
+    names: Sequence[str], report: Report, baseline: Baseline
+) -> tuple[frozenset[tuple[str, str]], frozenset[str]]:
+    """The cases and the whole suites that `names` stand for."""
+    if not names:
+        return frozenset(), frozenset()
+    ran = {name: suite for name, suite in report.suites.items() if not suite.skipped}
+    known = {f"{suite}/{key}": (suite, key) for suite in ran for key in baseline.suites.get(suite, ())}
+    known |= {f"{name}/{case.id}": (name, case.id) for name, suite in ran.items() for case in suite.cases}
+    suites = {name for name in names if name in ran or (name in baseline.suites and name not in report.suites)}
+    problems = [unknown_case(name, known) for name in names if name not in known and name not in suites]
+    for name in sorted({name.partition("/")[0] for name in names} & ran.keys()):
+        if not ran[name].baseline:
+            problems.append(Problem("", 0, f"suite {quote(name)} keeps no baseline", "only its floors can be changed"))
+    if problems:
+        raise InputError(*problems)
+    return frozenset(known[name] for name in names if name in known), frozenset(suites)
+
+
+def _record_verdicts(manifest: Manifest, report: Report) -> None:
+    for suite in (manifest.suites[name] for name, scored in report.suites.items() if not scored.skipped):
+        if suite.faithfulness and suite.faithfulness.judge == "llm":
+            from ragguard.judges.verdict_cache import record_verdicts
+
+            record_verdicts(suite, manifest.folder)

@@ -1,0 +1,112 @@
+"""Finds the base commit, and the manifest as it was there."""
+
+from __future__ import annotations
+
+import posixpath
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from ragguard.core.errors import InputError, Problem, bad_input
+from ragguard.core.settings import Manifest
+from ragguard.core.wording import quote
+from ragguard.manifest.loader import read_manifest
+from ragguard.system.commit_tree import CommitFiles, CommitTree
+from ragguard.system.git import Repository, repository_at
+from ragguard.system.history import History
+from ragguard.system.tree import name_in_repository, on_disk
+
+_MOST_MOVED_CANDIDATES = 200
+
+
+class BaseRef(Struct, frozen=True):
+    """What to compare with: the commit where HEAD left the first of `refs` that can be found."""
+
+    refs: tuple[str, ...]
+    pull_head: str | None = None  # if HEAD is GitHub's test merge of this commit, its first parent is the base
+    optional: bool = False  # a push may have no base at all
+
+
+class Base(Struct):
+    commit: str
+    tree: CommitTree
+    manifest: Manifest | None  # None on first adoption; otherwise holds the suites that were valid
+    intact: bool = True  # whether the whole manifest was valid
+
+
+@contextmanager
+def open_base(manifest: Manifest, base: BaseRef) -> Iterator[Base | None]:
+    """The base commit's files for as long as the block runs. None if an optional base cannot be found."""
+    clone = repository_at(manifest.folder)
+    head = clone and clone.commit("HEAD")
+    if not clone or not head:
+        if not base.optional:
+            remedy = "run it in a checkout with git installed, or leave out --base"
+            raise bad_input("", 0, "the manifest is not in a git repository with a commit", remedy)
+        yield None
+        return
+    with tempfile.TemporaryDirectory(prefix="ragguard-") as scratch:
+        history = History(clone, Path(scratch))
+        commit = _find_commit(history, head, base)
+        if commit is None:
+            yield None
+            return
+        with closing(CommitFiles(history.repository, commit, Path(scratch))) as files:
+            yield _with_manifest(files, manifest, clone)
+
+
+def _find_commit(history: History, head: str, base: BaseRef) -> str | None:
+    parents = history.clone.parents(head)
+    if base.pull_head and parents[1:] == [base.pull_head]:
+        commit = history.exactly(parents[0])
+    elif (
+        base.pull_head
+        and head != base.pull_head
+        and history.clone.text("merge-base", base.pull_head, head) != base.pull_head
+    ):
+        message = (
+            f"the checkout is not the pull request's commit {base.pull_head[:7]}, so the wrong code would be scored"
+        )
+        raise bad_input("", 0, message, "run on the pull_request event, with the default checkout")
+    else:
+        commit = next(filter(None, (history.fork_point(ref, head) for ref in base.refs)), None)
+    if commit is None and not base.optional:
+        remedy = (
+            "check its spelling, or fetch it (in a workflow, keep the checkout's credentials or set fetch-depth: 0)"
+        )
+        raise bad_input("", 0, f"cannot find where this branch left {quote(next(iter(base.refs), 'its base'))}", remedy)
+    return commit
+
+
+def _with_manifest(files: CommitFiles, manifest: Manifest, clone: Repository) -> Base:
+    name = name_in_repository(manifest.path)
+    if files.resolve(name) in files.entries:
+        return _read(files, name, manifest)
+    # Moving the manifest must not pass for a first adoption.
+    gone = [
+        path
+        for path in files.entries
+        if path.endswith((".yaml", ".yml", ".json")) and not (clone.root / on_disk(path)).exists()
+    ]
+    gone.sort(key=lambda path: "ragguard" not in path)
+    moved = (_read(files, path, manifest) for path in gone[:_MOST_MOVED_CANDIDATES])
+    candidates = [base for base in moved if base.manifest and base.manifest.suites]
+    return max(
+        candidates,
+        key=lambda base: len(manifest.suites.keys() & (base.manifest.suites if base.manifest else ())),
+        default=Base(files.commit, CommitTree(files, posixpath.dirname(name)), None),
+    )
+
+
+def _read(files: CommitFiles, name: str, current: Manifest) -> Base:
+    folder, file = posixpath.split(name)
+    tree = CommitTree(files, folder)
+    problems: list[Problem] = []
+    try:
+        manifest = read_manifest(tree.path(file), problems, name=file)
+    except InputError:
+        return Base(files.commit, tree, structs.replace(current, suites={}), intact=False)
+    return Base(files.commit, tree, manifest, intact=not problems)

@@ -1,0 +1,138 @@
+"""Scores one case, and gathers everything that bears on its result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+
+from msgspec import structs
+
+from ragguard.checks.documents import excerpts, name_of, with_texts
+from ragguard.checks.expectations import serves
+from ragguard.checks.grounding import trace_values
+from ragguard.core.describe import describe_expectations
+from ragguard.core.errors import InputError, Problem, raise_errors
+from ragguard.core.ids import derive_id
+from ragguard.core.results import CaseResult
+from ragguard.core.rows import Case, Expectations, Retrieved
+from ragguard.core.settings import Manifest
+from ragguard.core.stop_words import ENGLISH
+from ragguard.core.text import words
+from ragguard.core.wording import quote
+from ragguard.pipeline.gate import Options, run_gate
+from ragguard.pipeline.inputs import SuiteInputs, load_suite, select_suites, unknown_case
+from ragguard.render.explanation import Checked, Explanation, RankedDocument
+from ragguard.render.figures import target_name
+from ragguard.system.tree import WorkingTree
+from ragguard.targets.retrievers import build_retriever
+
+RUNNERS_UP = 3  # documents shown past the cut
+
+
+def explain_case(manifest: Manifest, name: str, options: Options) -> Explanation:
+    """`name` is SUITE/ID; with one suite, the id is enough. A live app is asked this question alone."""
+    suite_name, _, case_id = name.partition("/")
+    if len(manifest.suites) == 1 and (not case_id or suite_name not in manifest.suites):
+        suite_name, case_id = next(iter(manifest.suites)), name
+    problems: list[Problem] = []
+    inputs = load_suite(select_suites(manifest, [suite_name])[0], WorkingTree(manifest.folder), problems)
+    rows, known = _rows_named(case_id, inputs, problems)
+    raise_errors(problems)
+    if not rows:
+        raise InputError(unknown_case(f"{suite_name}/{case_id}", known))
+    options = structs.replace(options, suites=[suite_name], question=rows[0].question, on_trace=rows.append)
+    scored = run_gate(manifest, options).suites[suite_name]
+    result = next((result for result in scored.cases if result.id == case_id), None)
+    if result is None:
+        raise InputError(unknown_case(f"{suite_name}/{case_id}", [f"{suite_name}/{case.id}" for case in scored.cases]))
+    row = next(
+        row for row in reversed(rows) if (row.file, row.line, row.expect) == (result.file, result.line, result.expect)
+    )
+    corpus = {document.id: document.content for document in inputs.documents}
+    retrieved = with_texts(row.reply.retrieved or (), corpus) if row.reply else []
+    built_in = inputs.suite.target.built_in and any(case.id == case_id for case in inputs.cases)
+    return Explanation(
+        suite=suite_name,
+        target=target_name(scored) if built_in or row.id in {case.id for case in inputs.cases} else "recorded trace",
+        result=result,
+        ranking=list(_ranking(inputs, row, result, retrieved, built_in)),
+        expectations=list(_expectations(row.expect, result, retrieved)) if row.expect and result.outcome else [],
+        values=list(_values(inputs, row, retrieved)) if result.grounded is not None else [],
+    )
+
+
+def _rows_named(case_id: str, inputs: SuiteInputs, problems: list[Problem]) -> tuple[list[Case], list[str]]:
+    """The rows that may have this id, and the names of all rows. Twins get their suffix only once scored."""
+    rows, known = [], []
+    for row in chain(inputs.cases, inputs.traces(problems)):
+        name = row.id or derive_id(row.question, opaque=inputs.suite.redact)
+        known.append(f"{inputs.suite.name}/{name}")
+        if name == case_id or (not row.id and name == case_id.partition(".")[0]):
+            rows.append(row)
+    return rows, known
+
+
+def _ranking(
+    inputs: SuiteInputs, row: Case, result: CaseResult, retrieved: list[Retrieved], built_in: bool
+) -> Iterator[RankedDocument]:
+    matched: Callable[[str, str], Sequence[str]] = _shared_words
+    target, counted = inputs.suite.target, result.retrieved or ()
+    if built_in:
+        retriever = build_retriever(target, inputs.documents, [row.question])
+        retrieved, matched = retriever.search(row.question, len(inputs.documents)), retriever.matched_words
+    found = {name_of(document) for document in retrieved}
+    absent = [Retrieved(document.id, document.content) for document in inputs.documents if document.id not in found]
+    wanted_shown = 0
+    for rank, document in enumerate([*retrieved, *absent], 1):
+        wanted = bool(row.expect and serves(row.expect, document))
+        ranked = rank <= len(retrieved)
+        near = ranked and rank <= len(counted) + RUNNERS_UP
+        if not (name_of(document) in counted or near or (wanted and wanted_shown < RUNNERS_UP)):
+            continue
+        wanted_shown += wanted
+        low = target.min_score is not None and document.score is not None and document.score < target.min_score
+        left_out = "not retrieved" if not ranked else "below min_score" if low else "past top_k"
+        yield RankedDocument(
+            excerpts([document], row.expect)[0],
+            matched(row.question, document.text or ""),
+            wanted,
+            None if name_of(document) in counted else left_out,
+            rank if ranked else 0,
+        )
+
+
+def _shared_words(question: str, text: str) -> list[str]:
+    held = set(words(text)) - ENGLISH
+    return [word for word in dict.fromkeys(words(question)) if word in held]
+
+
+def _expectations(expect: Expectations, result: CaseResult, retrieved: list[Retrieved]) -> Iterator[Checked]:
+    """Each expectation by itself, with the rules that would mean it was not met."""
+    parts: list[tuple[Expectations, tuple[str, ...], str | None]] = [
+        *((Expectations(fact=(fact,)), ("missing-fact", "fact-not-in-answer"), fact[0]) for fact in expect.fact),
+        (Expectations(expected=expect.expected), ("missing-document",), None),
+        (Expectations(unanswerable=expect.unanswerable), ("should-not-answer",), None),
+        (Expectations(passage=expect.passage), ("missing-passage",), None),
+        (Expectations(reference=expect.reference), ("missing-reference",), None),
+        *((Expectations(forbidden=(text,)), ("forbidden-text",), text) for text in expect.forbidden),
+    ]
+    counted = [document for document in retrieved if name_of(document) in (result.retrieved or ())]
+    for part, rules, subject in (part for part in parts if part[0] != Expectations()):
+        rules += ("no-answer", "no-retrieval") if not part.forbidden else ()
+        unmet = [r.message for r in result.reasons if r.rule in rules and r.subject in (subject, None)]
+        source = next((f"in {quote(name_of(document))}" for document in counted if serves(part, document)), "")
+        unseen = result.retrieved is None and (part.expected or part.passage)
+        detail = "not checked, as the app reports no retrieval" if unseen else "; ".join(unmet) or source
+        yield Checked(describe_expectations(part, most=20), not unmet and not unseen, detail)
+
+
+def _values(inputs: SuiteInputs, row: Case, retrieved: list[Retrieved]) -> Iterator[Checked]:
+    answer = row.reply.answer or "" if row.reply else ""
+    for value in trace_values(row.question, answer, retrieved, inputs.suite.grounding):
+        found = value.document is not None
+        detail = (
+            f"in {quote(value.document or '')}: {quote(value.evidence or '', 200)}"
+            if found
+            else "in no source it cites"
+        )
+        yield Checked(quote(value.text), found, detail)

@@ -1,0 +1,76 @@
+"""Joins the reports of all shards into the report that one run would have given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+
+from msgspec import structs
+
+from ragguard.compare.verdict import absences, conclude, verdict_of
+from ragguard.core.errors import Problem, raise_errors
+from ragguard.core.report import Report, SuiteReport
+from ragguard.core.wording import quote
+
+_MUST_AGREE = {
+    "manifest": "another manifest",
+    "covers.suites": "other suites",
+    "covers.digest": "other input files",
+    "covers.baseline_digest": "another baseline",
+    "base": "another base commit",
+    "scoring": "another release of ragguard",
+}
+
+
+def merge_reports(shards: Sequence[tuple[str, Report]]) -> Report:
+    """`shards` pairs each report with its file's name. Raises InputError unless they make one whole run."""
+    raise_errors(_mismatches(shards))
+    reports = sorted((report for _, report in shards), key=lambda report: report.covers.shard or (1, 1))
+    first = reports[0]
+    merged = structs.replace(
+        first,
+        covers=structs.replace(first.covers, shard=None),
+        gate_changes=list(dict.fromkeys(change for report in reports for change in report.gate_changes)),
+        notes=list(dict.fromkeys(note for report in reports for note in report.notes)),
+        suites={name: _merge_suite([report.suites[name] for report in reports]) for name in first.suites},
+    )
+    merged.verdict = verdict_of(merged.suites.values())
+    raise_errors(p for name, suite in merged.suites.items() for p in absences(name, suite, first.manifest, 0))
+    return merged
+
+
+def _mismatches(shards: Sequence[tuple[str, Report]]) -> Iterator[Problem]:
+    first_name, first = shards[0]
+    count = (first.covers.shard or (1, 1))[1]
+    seen: dict[int, str] = {}
+    again = "run every shard on the same commit, with the same options"
+    for name, report in shards:
+        index, total = report.covers.shard or (1, 1)
+        differences = [
+            what for field, what in _MUST_AGREE.items() if attrgetter(field)(report) != attrgetter(field)(first)
+        ]
+        if _ran(report) != _ran(first) and not differences:
+            differences.append("other suites")
+        if differences:
+            yield Problem(name, 0, f"comes from {differences[0]} than {quote(first_name)}", again)
+        elif total != count or not 1 <= index <= count:
+            yield Problem(name, 0, f"is shard {index}/{total}, but {quote(first_name)} is one of {count}", again)
+        elif index in seen:
+            yield Problem(name, 0, f"is shard {index}/{total}, as is {quote(seen[index])}", "give each shard once")
+        seen[index] = name
+    if missing := next((index for index in range(1, count + 1) if index not in seen), None):
+        remedy = f"give the reports of all {count} shards"
+        yield Problem("", 0, f"shard {missing}/{count} is missing", remedy)
+
+
+def _ran(report: Report) -> dict[str, bool]:
+    return {name: suite.skipped is None for name, suite in report.suites.items()}
+
+
+def _merge_suite(parts: Sequence[SuiteReport]) -> SuiteReport:
+    if parts[0].skipped:
+        return parts[0]
+    cases = sorted((case for part in parts for case in part.cases), key=lambda case: (case.file or "", case.line or 0))
+    suite = structs.replace(parts[0], cases=cases, notes=list(dict.fromkeys(n for part in parts for n in part.notes)))
+    conclude(suite, {floor.metric: floor.line for floor in parts[0].floors})
+    return suite

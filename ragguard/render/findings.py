@@ -1,0 +1,215 @@
+"""What a report has to say, in the order it should be said. Each format only lays this out.
+
+Every string returned here is a message, as in `core.wording`.
+"""
+
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from ragguard.core.describe import describe_expectations
+from ragguard.core.report import GateChange, Report, SuiteReport
+from ragguard.core.results import CaseResult, Cause
+from ragguard.core.wording import counted, quote, quote_all
+
+Named = tuple[str, CaseResult]
+
+_MOST_NAMED_IN_A_COMMAND = 8
+_DEFAULT_MANIFESTS = ("ragguard.yaml", "ragguard.yml")
+
+# In the order shown. The first four fail the gate.
+SECTION_TITLES = {
+    "error": "Could not be scored",
+    "regressed": "Regressions",
+    "new": "New and failing",
+    "unrecorded": "Fixed, but not yet in the baseline",
+    "tolerated": "Worse, but within chance",
+    "accepted": "Accepted regressions",
+    "inherited": "Already failing at the base",
+    "quarantined": "Quarantined",
+    "flaky": "Flaky",
+    "better": "Fixed or improved",
+    "failing": "Failing rows of suites with no baseline",
+    "known": "Known failures",
+}
+BLOCKING_SECTIONS = ("error", "regressed", "new", "unrecorded")
+
+# Most telling first, so that a flood of one kind cannot push a weakened setting out of sight.
+GATE_CHANGE_TITLES = {
+    "setting": "setting changed",
+    "verdicts": "judge's verdicts",
+    "removed": "case removed",
+    "drafted": "made a draft",
+    "quarantined": "quarantined",
+    "new-failing": "new and failing",
+    "expectation": "expectation edited",
+    "question": "question edited",
+    "renamed": "renamed",
+}
+
+
+class Finding(Struct):
+    """Cases that share a cause."""
+
+    cause: Cause | None
+    cases: list[Named]
+
+
+class Section(Struct):
+    key: str
+    findings: list[Finding]
+
+    @property
+    def title(self) -> str:
+        return SECTION_TITLES[self.key]
+
+    @property
+    def cases(self) -> list[Named]:
+        return [named for finding in self.findings for named in finding.cases]
+
+
+def sections(report: Report) -> dict[str, Section]:
+    """Every case worth a mention, each once, with the largest finding of each section first."""
+    groups: dict[str, dict[Cause | None, list[Named]]] = {}
+    for name, suite in report.suites.items():
+        for case in suite.cases:
+            if case.status == "pass" and case.change == "same" and not case.flaky and not case.quarantine:
+                continue
+            if key := _section_of(case, suite):
+                groups.setdefault(key, {}).setdefault(_shared_cause(case), []).append((name, case))
+    return {
+        key: Section(key, sorted((Finding(*group) for group in groups[key].items()), key=lambda f: -len(f.cases)))
+        for key in SECTION_TITLES
+        if key in groups
+    }
+
+
+def _shared_cause(case: CaseResult) -> Cause | None:
+    if case.status == "error" and case.reasons:
+        message = case.reasons[0].message
+        return Cause("unknown", message[:1].upper() + message[1:])
+    return case.cause
+
+
+def _section_of(case: CaseResult, suite: SuiteReport) -> str | None:
+    if case.quarantine and not case.draft:
+        return "quarantined"
+    if case.status == "error":
+        return "error"
+    if case.blocks:
+        return case.change if case.change in ("regressed", "new") else "unrecorded"
+    if case.change in ("regressed", "accepted", "inherited"):
+        return "tolerated" if case.change == "regressed" else case.change
+    if case.flaky:
+        return "flaky"
+    if case.change in ("fixed", "improved"):
+        return "better"
+    if case.status == "fail":
+        return "known" if suite.baseline else "failing"
+    return None
+
+
+def headline(report: Report, found: dict[str, Section] | None = None) -> str:
+    """What follows the verdict, such as: 2 regressions, 1 floor missed."""
+    found = sections(report) if found is None else found
+    sizes = Counter({key: len(section.cases) for key, section in found.items()})
+    sizes["floor"] = sum(not floor.held for suite in report.suites.values() for floor in suite.floors)
+    sizes["gate"] = len(report.gate_changes)
+    sizes["skipped"] = sum(suite.skipped is not None for suite in report.suites.values())
+    if sizes["skipped"] == len(report.suites):
+        return "nothing was checked, as every suite was skipped"
+    parts = [counted(sizes[key], *nouns) for key, nouns in _HEADLINE_NOUNS.items() if sizes[key]]
+    if not any(sizes[key] for key in (*BLOCKING_SECTIONS, "floor", "tolerated", "accepted")):
+        parts.insert(0, "no regressions")
+    shard = f" (shard {report.covers.shard[0]} of {report.covers.shard[1]})" if report.covers.shard else ""
+    return ", ".join(parts) + shard
+
+
+_HEADLINE_NOUNS = {
+    "error": ("case could not be scored", "cases could not be scored"),
+    "regressed": ("regression",),
+    "new": ("new failure",),
+    "unrecorded": ("unrecorded fix", "unrecorded fixes"),
+    "floor": ("floor missed", "floors missed"),
+    "tolerated": ("case worse within chance", "cases worse within chance"),
+    "accepted": ("accepted regression",),
+    "better": ("case better", "cases better"),
+    "gate": ("change to the gate", "changes to the gate"),
+    "skipped": ("suite skipped", "suites skipped"),
+}
+
+
+def ordered_gate_changes(report: Report) -> list[GateChange]:
+    order = list(GATE_CHANGE_TITLES)
+    return sorted(report.gate_changes, key=lambda change: order.index(change.kind))
+
+
+def gate_change_subject(change: GateChange) -> str:
+    """Not a message: all of it is the user's text."""
+    joiner = ": " if change.kind in ("setting", "verdicts") else "/"
+    return f"{change.suite}{joiner}{change.subject}" if change.suite else change.subject
+
+
+def place(file: str | None, line: int | None) -> str:
+    return f"{file}:{line}" if file and line else file or ""
+
+
+def expected(case: CaseResult) -> str:
+    return "(redacted)" if case.question is None else describe_expectations(case.expect, case.label)
+
+
+def before(case: CaseResult) -> str | None:
+    """What came back at the base or in the baseline, where that differs from now."""
+    old = case.before
+    if old is None:
+        return None
+    was = _came_back(old.status, old.outcome, old.retrieved, old.answer)
+    return f"{was} (as {quote(old.renamed_from)})" if old.renamed_from else was
+
+
+def now(case: CaseResult) -> str:
+    return _came_back(case.status, case.outcome, case.retrieved, case.answer)
+
+
+def _came_back(status: str, outcome: str | None, retrieved: Sequence[str] | None, answer: str | None) -> str:
+    word = {"pass": "passed", "fail": "failed", "skipped": "not checked"}.get(status, status)
+    if outcome and (outcome == "hit") == (status == "pass"):
+        word = outcome.replace("_", " ")
+    parts = [word]
+    if retrieved is not None:
+        parts.append(f"retrieved {quote_all(retrieved, 3) or 'nothing'}")
+    if answer:
+        parts.append(f"answered {quote(answer, 160)}")
+    return ", ".join(parts)
+
+
+def why(case: CaseResult, most: int = 3) -> list[str]:
+    """What the case gets wrong, and any reason that was given for living with it."""
+    lines = [] if case.status == "pass" else [reason.message for reason in case.reasons[:most]]
+    if lines and len(case.reasons) > most:
+        lines[-1] += f", and {counted(len(case.reasons) - most, 'more fault')}"
+    lines += ["its repeats disagree"] if case.flaky else []
+    lines += [f"accepted because {quote(case.accepted_because, 300)}"] if case.accepted_because else []
+    return lines + ([f"quarantined because {quote(case.quarantine, 300)}"] if case.quarantine else [])
+
+
+def next_steps(report: Report, found: dict[str, Section], manifest: str | None = None) -> list[tuple[str, str]]:
+    """Pairs of advice and a shell command. `manifest` is its path from where the reader stands."""
+    manifest = report.manifest if manifest is None else manifest
+    command = ["ragguard", "accept", *([] if manifest in _DEFAULT_MANIFESTS else ["-m", manifest])]
+    blocked = [named for key in ("regressed", "new") if key in found for named in found[key].cases]
+    if blocked:
+        names = [f"{suite}/{case.id}" for suite, case in blocked]
+        plain = all(name.isprintable() and len(name) < 150 and not name.startswith("-") for name in names)
+        if not plain or len(names) > _MOST_NAMED_IN_A_COMMAND:
+            names = ["--base", report.base[:12]] if report.base and "regressed" in found else []
+        if "regressed" in found:
+            return [("If this is intended, accept it", f'{shlex.join(command + names)} --reason "why it is right"')]
+        return [("To go on with this as a known failure", shlex.join(command + names))]
+    if any(case.unrecorded for _, case in report.results()):
+        return [("To protect what now works, record it", shlex.join([*command, "--improved"]))]
+    return []

@@ -1,0 +1,39 @@
+"""Puts text into Markdown so that it stays text: no markup, link, mention, emoji or formula."""
+
+from __future__ import annotations
+
+import re
+
+from ragguard.core.wording import one_line, split_quoted
+
+_BACKTICKS = re.compile("`+")
+_MARKUP = re.compile(r"[\\`*\[\]<|~&$]|(?<![^\W_])_|_(?![^\W_])")
+# A zero-width space after these stops mentions, references, emoji and bare links.
+_LIVE = re.compile(r"[@#]|:(?=\S)|(?<=www)(?=\.)|(?<=GH)(?=-\d)", re.IGNORECASE)
+
+
+def code(text: str, limit: int = 200, *, cell: bool = False) -> str:
+    """`text` as a code span. In a table's `cell`, a pipe would end the cell even there."""
+    line = one_line(text, limit).replace("##[", "##\u200b[") or " "
+    fence = "`" * (max(map(len, _BACKTICKS.findall(line)), default=0) + 1)
+    pad = " " if len(fence) > 1 or line.endswith("\\") else ""
+    span = f"{fence}{pad}{line}{pad}{fence}"
+    return span.replace("|", "\\|") if cell else span
+
+
+def message(text: str, limit: int = 1200, *, cell: bool = False) -> str:
+    """A message as in `core.wording`. Its own words are escaped too, as a saved report may be forged."""
+    parts = split_quoted(one_line(text, limit))
+    spans = [code(part, limit, cell=cell) if index % 2 else _escaped(part) for index, part in enumerate(parts)]
+    # Two spans that touched would run their backticks together.
+    return "".join(span or (" " if 0 < index < len(spans) - 1 else "") for index, span in enumerate(spans))
+
+
+def _escaped(words: str) -> str:
+    return _LIVE.sub(lambda match: match[0] + "\u200b", _MARKUP.sub(lambda match: "\\" + match[0], words))
+
+
+def shell_block(command: str) -> str:
+    line = one_line(command, 2000)
+    fence = "`" * max(3, max(map(len, _BACKTICKS.findall(line)), default=0) + 1)
+    return f"{fence}sh\n{line}\n{fence}"

@@ -1,0 +1,40 @@
+"""The report as one JSON document, written a case at a time so that a large one needs little memory."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator
+
+from msgspec import json, structs
+
+from ragguard.core.report import Report
+from ragguard.core.results import CaseResult
+
+_ENCODER = json.Encoder()
+
+
+def render_json(report: Report) -> Iterator[str]:
+    yield _open(structs.replace(report, suites={}))
+    for position, (name, suite) in enumerate(report.suites.items()):
+        yield f"{',' if position else ''}\n{_text(_ENCODER.encode(name))}:{_open(structs.replace(suite, cases=[]))}"
+        for index, case in enumerate(suite.cases):
+            yield f"{',' if index else ''}\n{_case(case)}"
+        yield "]}"
+    yield "}}\n"
+
+
+def _open(struct: object) -> str:
+    """The JSON of a struct whose last field is an empty collection, left open for that collection's items."""
+    return _text(_ENCODER.encode(struct)[:-2])
+
+
+def _case(case: CaseResult) -> str:
+    if not case.packed:
+        return _text(_ENCODER.encode(case))
+    own, evidence = _ENCODER.encode(structs.replace(case, packed=b"")), zlib.decompress(case.packed)
+    return _text(own if evidence == b"{}" else own[:-1] + b"," + evidence[1:])
+
+
+def _text(data: bytes) -> str:
+    # Printed in a workflow's log, "##[" would start a runner command. Escaped, it is the same JSON.
+    return data.decode().replace("##[", "#\\u0023[")

@@ -1,0 +1,117 @@
+"""The report for a terminal: the verdict, what needs attention, and one line a suite."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ragguard.core.report import Report, SuiteReport
+from ragguard.core.results import CaseResult, Cause
+from ragguard.core.wording import one_line
+from ragguard.render import figures, findings
+from ragguard.render.ansi import Paint, painter
+
+# Blocking cases are all listed. Of the others, these many are, unless the reader asks for everything.
+MOST_LISTED = 10
+
+_VERDICT_STYLES = {"pass": "green", "fail": "red", "error": "yellow"}
+
+
+def render_text(report: Report, *, colour: bool = False, verbose: bool = False, manifest: str | None = None) -> str:
+    paint = painter(colour)
+    found = findings.sections(report)
+    blocks = [list(_gate_changes(report, paint, verbose)), list(_floors(report, paint))]
+    blocks += [
+        list(_section(section, paint, verbose)) for section in found.values() if verbose or section.key != "known"
+    ]
+    blocks += [
+        [f"{advice}:", f"  {paint('bold', one_line(command, 2000))}"]
+        for advice, command in findings.next_steps(report, found, manifest)
+    ]
+    summary = [line for name, suite in report.suites.items() for line in _summary(name, suite, paint, verbose)]
+    summary += [paint("dim", f"Note: {one_line(note, 500)}") for note in report.notes]
+    verdict = paint(_VERDICT_STYLES[report.verdict], paint("bold", report.verdict.upper()))
+    against = f" (against {one_line(report.base[:7])})" if report.base else ""
+    title = f"{verdict} {findings.headline(report, found)}{against}"
+    filled = ["\n".join(block) for block in blocks if block]
+    return ("\n\n" if filled else "\n").join([title, *filled, "\n".join(summary)]) + "\n"
+
+
+def _gate_changes(report: Report, paint: Paint, verbose: bool) -> Iterator[str]:
+    changes = findings.ordered_gate_changes(report)
+    if not changes:
+        return
+    yield paint("bold", f"Changes to the gate ({len(changes):,})")
+    shown = changes if verbose else changes[: MOST_LISTED * 3]
+    for change in shown:
+        both = change.kind in ("setting", "verdicts") or (change.old and change.new)
+        values = f"{change.old or 'unset'} → {change.new or 'unset'}" if both else change.old or change.new
+        title, subject = findings.GATE_CHANGE_TITLES[change.kind], one_line(findings.gate_change_subject(change))
+        yield f"  {paint('yellow', title)}  {subject}" + (f"  {one_line(values, 1000)}" if values else "")
+    yield from _rest(len(changes) - len(shown), paint)
+
+
+def _floors(report: Report, paint: Paint) -> Iterator[str]:
+    for name, suite in report.suites.items():
+        for floor in (floor for floor in suite.floors if not floor.held):
+            yield f"{paint('red', 'Floor missed')}  {one_line(name)}: {figures.missed_floor(floor)}"
+
+
+def _section(section: findings.Section, paint: Paint, verbose: bool) -> Iterator[str]:
+    total = len(section.cases)
+    blocking = section.key in findings.BLOCKING_SECTIONS
+    always = blocking or section.key in ("accepted", "inherited", "quarantined")
+    room = total if verbose or (always and section.key != "error") else MOST_LISTED
+    yield paint("bold", f"{section.title} ({total:,})")
+    for finding in section.findings:
+        shown = finding.cases[:room]
+        if finding.cause and shown:
+            yield from cause_lines(finding.cause, len(finding.cases), paint)
+        for suite, case in shown:
+            yield from _case(suite, case, section.key, paint)
+        room -= len(shown)
+        total -= len(shown)
+    yield from _rest(total, paint)
+
+
+def _rest(count: int, paint: Paint) -> Sequence[str]:
+    return [paint("dim", f"  …and {count:,} more (--verbose lists them)")] if count else []
+
+
+def cause_lines(cause: Cause, count: int, paint: Paint) -> Iterator[str]:
+    details = [one_line(findings.place(cause.file, cause.line)), f"{count:,} cases" if count > 1 else ""]
+    where = ", ".join(filter(None, details))
+    yield f"  {paint('yellow', one_line(cause.message, 1500))}" + (paint("dim", f"  {where}") if where else "")
+    if cause.diff:
+        marks = {"same": ("dim", "{}"), "removed": ("red", "[-{}-]"), "added": ("green", "{{+{}+}}")}
+        yield "    " + " ".join(paint(marks[p.kind][0], marks[p.kind][1].format(one_line(p.text))) for p in cause.diff)
+
+
+def _case(suite: str, case: CaseResult, section: str, paint: Paint) -> Iterator[str]:
+    good = case.status == "pass" or section in ("better", "unrecorded")
+    mark = paint("green", "✓") if good else paint("red" if section in findings.BLOCKING_SECTIONS else "yellow", "✗")
+    name = paint("bold", one_line(f"{suite}/{case.id}", 300))
+    where = paint("dim", one_line(findings.place(case.file, case.line)))
+    yield "  " + "  ".join(filter(None, (f"{mark} {name}", one_line(case.question or "", 300), where)))
+    if section in ("error", "better", "unrecorded"):
+        return
+    rows = [("expected", findings.expected(case)), ("before", findings.before(case)), ("now", findings.now(case))]
+    for label, text in [*rows, *(("", line) for line in findings.why(case))]:
+        if text:
+            yield f"      {paint('dim', f'{label:<8}')}  {one_line(text, 1500)}"
+
+
+def _summary(name: str, suite: SuiteReport, paint: Paint, verbose: bool) -> Iterator[str]:
+    title = f"{paint('bold', one_line(name))} ({figures.target_name(suite)})"
+    if suite.skipped:
+        yield f"{title}: {paint('yellow', 'skipped')}, as {one_line(suite.skipped)}"
+        return
+    names = [n for n in figures.METRIC_NAMES if n in suite.metrics] if verbose else figures.main_metrics(suite)
+    parts = [figures.tally(suite), *(figures.figure(suite, metric) for metric in names)]
+    caveats = [figures.chance(suite), figures.size_caveat(suite)]
+    yield " · ".join([f"{title}: {parts[0]}", *parts[1:], *(paint("dim", caveat) for caveat in caveats if caveat)])
+    for note in suite.notes:
+        yield paint("yellow", f"  {one_line(note, 500)}")
+    for topic, metrics in suite.topics.items() if verbose else ():
+        shown = [name for name in ("pass_rate", "hit_rate", "grounded_rate", "mrr", "ndcg") if name in metrics]
+        values = [f"{figures.METRIC_NAMES[name]} {figures.metric_value(name, metrics[name])}" for name in shown]
+        yield f"  {one_line(topic, 40)} ({metrics.get('cases', 0):,}): {' · '.join(values)}"
