@@ -2,32 +2,70 @@
 
 from __future__ import annotations
 
-import posixpath
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
 
-from ragguard.core.report import Report
-from ragguard.core.results import CaseResult
-from ragguard.core.wording import quote
-from ragguard.github.runner import Annotation
+from ragguard.core.report import GateChange, Report
+from ragguard.core.results import Cause
+from ragguard.core.wording import counted, quote
+from ragguard.github.runner import Annotation, Level
+from ragguard.render import figures, findings
+from ragguard.render.case_notes import case_lines, in_repository, plain_diff
 
 PER_LEVEL = 10  # the runner drops a step's further annotations
+CASES_NAMED_AT_A_CAUSE = 5
+
+_WARNED_OF = ("accepted", "tolerated", "inherited")
 
 
 def report_annotations(report: Report) -> Iterator[Annotation]:
-    yield from islice(chain(_at_case(report, name, case) for name, case in report.blocking), PER_LEVEL)
+    """Errors for what fails the gate, and warnings for what a reviewer should know although it does not."""
+    found = findings.sections(report)
+
+    def at_findings(level: Level, keys: Iterable[str]) -> list[Iterator[Annotation]]:
+        sections = (found[key] for key in keys if key in found)
+        return [
+            _at_finding(report, level, section.title, finding)
+            for section in sections
+            for finding in section.findings[:PER_LEVEL]
+        ]
+
+    yield from _in_turn([_at_floors(report), *at_findings("error", findings.BLOCKING_SECTIONS)])
+    changes = map(_at_gate_change, findings.ordered_gate_changes(report))
+    yield from _in_turn([changes, *at_findings("warning", _WARNED_OF)])
 
 
-def in_repository(manifest: str, file: str | None) -> str | None:
-    """The path from the repository's root of a file named relative to the manifest, unless it lies outside."""
-    if not file:
-        return None
-    path = posixpath.normpath(posixpath.join(posixpath.dirname(manifest), file))
-    return None if path.partition("/")[0] in ("", "..") else path
+def _in_turn(sources: Sequence[Iterator[Annotation]]) -> Iterator[Annotation]:
+    """As many as the runner takes, one from each source in turn, so that a large finding crowds out no other."""
+    return islice(filter(None, chain.from_iterable(zip_longest(*sources))), PER_LEVEL)
 
 
-def _at_case(report: Report, suite: str, case: CaseResult) -> Annotation:
-    lines = [quote(case.question)] if case.question else []
-    lines += [reason.message for reason in case.reasons]
-    title = f"{suite}/{case.id} {case.change or 'fails'}"
-    return Annotation("error", title, "\n".join(lines), in_repository(report.manifest, case.file), case.line)
+def _at_floors(report: Report) -> Iterator[Annotation]:
+    for name, suite in report.suites.items():
+        for floor in (floor for floor in suite.floors if not floor.held):
+            yield Annotation("error", f"Floor missed: {name}", figures.missed_floor(floor), report.manifest, floor.line)
+
+
+def _at_finding(report: Report, level: Level, title: str, finding: findings.Finding) -> Iterator[Annotation]:
+    # The cause comes first: it is in the pull request's diff, where the cases seldom are.
+    if finding.cause and (file := in_repository(report.manifest, finding.cause.file)):
+        heading = f"{title}: {counted(len(finding.cases), 'case')} traced to this change"
+        yield Annotation(level, heading, _about_cause(finding.cause, finding.cases), file, finding.cause.line)
+    for suite, case in finding.cases:
+        file = in_repository(report.manifest, case.file)
+        yield Annotation(level, f"{title}: {suite}/{case.id}", "\n".join(case_lines(case)), file, case.line)
+
+
+def _about_cause(cause: Cause, cases: Sequence[findings.Named]) -> str:
+    lines = [cause.message, plain_diff(cause)]
+    for suite, case in cases[:CASES_NAMED_AT_A_CAUSE]:
+        lines.append(f"• {suite}/{case.id}" + (f" {quote(case.question)}" if case.question else ""))
+    if (rest := len(cases) - CASES_NAMED_AT_A_CAUSE) > 0:
+        lines.append(f"…and {rest:,} more")
+    return "\n".join(filter(None, lines))
+
+
+def _at_gate_change(change: GateChange) -> Annotation:
+    sides = [f"{label}: {value}" for label, value in (("Before", change.old), ("Now", change.new)) if value]
+    title = f"Change to the gate: {findings.GATE_CHANGE_TITLES[change.kind]}"
+    return Annotation("warning", title, "\n".join([findings.gate_change_subject(change), *sides]))

@@ -6,8 +6,9 @@ import re
 
 from ragguard.core.errors import InputError, RagguardError
 from ragguard.core.wording import counted, one_line, without_quoted
-from ragguard.github.annotations import PER_LEVEL, in_repository
+from ragguard.github.annotations import PER_LEVEL
 from ragguard.github.runner import Annotation
+from ragguard.render.case_notes import in_repository
 from ragguard.system.secrets import Secrets
 
 MOST_LINES = 20

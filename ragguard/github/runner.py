@@ -15,13 +15,15 @@ SUMMARY_BYTES = limits.MIB - 16 * limits.KIB  # at 1 MiB the runner drops a step
 SMALLEST_SUMMARY_BYTES = 4 * limits.KIB
 MESSAGE_CHARACTERS = 2_000
 
+Level = Literal["error", "warning"]
+
 _MESSAGE_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 @dataclass(frozen=True)
 class Annotation:
-    level: Literal["error", "warning", "notice"]
+    level: Level
     title: str
     message: str
     file: str | None = None  # relative to the repository's root

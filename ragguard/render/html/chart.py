@@ -1,0 +1,108 @@
+"""The chart of outcomes by topic, before and now."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ragguard.core.results import Before, CaseResult
+from ragguard.core.wording import counted, one_line
+from ragguard.render.markup import Markup, tag
+
+MOST_TOPICS = 24
+
+# In the order in which they stack. A hit that breaks another check is not shown as a hit.
+_LABELS = {
+    "hit": "hit",
+    "pass": "passed",
+    "no_answer": "no answer",
+    "fail": "failed a check",
+    "wrong": "wrong",
+    "error": "error",
+}
+
+
+@dataclass
+class _Tally:
+    before: Counter[str] = field(default_factory=Counter)
+    now: Counter[str] = field(default_factory=Counter)
+    blocking: int = 0
+
+    def add(self, case: CaseResult) -> None:
+        self.now[_kind(case)] += 1
+        self.blocking += case.blocks
+        if case.before and case.before.status != "skipped":
+            self.before[_kind(case.before)] += 1
+        elif not case.before and case.change not in (None, "new") and case.status != "error":
+            self.before[_kind(case)] += 1
+
+
+def outcome_chart(suite: str, cases: Sequence[CaseResult]) -> Markup | None:
+    """One pair of bars for the suite and one for each topic, the worst first."""
+    whole = _Tally()
+    topics: defaultdict[str, _Tally] = defaultdict(_Tally)
+    for case in cases:
+        if case.status != "skipped":
+            whole.add(case)
+            topics[case.topic or ""].add(case)
+    if not whole.now:
+        return None
+    ranked = sorted(topics.items(), key=lambda item: (-item[1].blocking, _share(item[1].now), item[0]))
+    rows = [_row(tag("strong", "All cases"), whole, bool(whole.before))]
+    if any(topics):
+        rows += [_row(_topic_link(suite, topic), tally, bool(whole.before)) for topic, tally in ranked[:MOST_TOPICS]]
+    unseen = len(ranked) - MOST_TOPICS
+    legend = (tag("li", label, class_=kind) for kind, label in _LABELS.items() if kind in whole.now + whole.before)
+    return tag(
+        "figure",
+        tag("figcaption", tag("h3", "Outcomes by topic"), tag("ul", legend, class_="legend")),
+        rows,
+        tag("p", f"{counted(unseen, 'further topic')} did no worse.", class_="quiet") if unseen > 0 else None,
+        class_="chart",
+    )
+
+
+def _kind(result: CaseResult | Before) -> str:
+    if result.status == "pass":
+        return "hit" if result.outcome == "hit" else "pass"
+    return result.outcome if result.status == "fail" and result.outcome in ("no_answer", "wrong") else result.status
+
+
+def _passed(counts: Counter[str]) -> int:
+    return counts["hit"] + counts["pass"]
+
+
+def _share(counts: Counter[str]) -> float:
+    return _passed(counts) / counts.total()
+
+
+def _topic_link(suite: str, topic: str) -> Markup:
+    if not topic:
+        return tag("span", "No topic", class_="quiet")
+    return tag("a", one_line(topic, 60), href="#cases", data_suite=suite, data_topic=topic)
+
+
+def _row(name: Markup, tally: _Tally, with_before: bool) -> Markup:
+    before = _bar("before", tally.before) if with_before else None
+    return tag("div", tag("div", name, class_="topic"), before, _bar("now", tally.now), class_="row")
+
+
+def _bar(when: str, counts: Counter[str]) -> Markup:
+    described = ", ".join(f"{counts[kind]:,} {label}" for kind, label in _LABELS.items() if counts[kind])
+    return tag(
+        "div",
+        tag("span", when),
+        tag("svg", _segments(counts), role="img", aria_label=f"{when}: {described or 'no cases'}"),
+        tag("span", f"{_passed(counts):,} of {counts.total():,}" if counts else "–"),
+        class_=f"bar {when}",
+    )
+
+
+def _segments(counts: Counter[str]) -> Iterator[Markup]:
+    start = 0.0
+    for kind in filter(counts.get, _LABELS):
+        width = 100 * counts[kind] / counts.total()
+        title = tag("title", f"{counts[kind]:,} {_LABELS[kind]}")
+        yield tag("rect", title, class_=kind, x=f"{start:.2f}%", width=f"{width:.2f}%", height="100%")
+        start += width

@@ -1,0 +1,143 @@
+"""The top of the page: the verdict, changes to the gate, and what went wrong, by cause."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ragguard.core.report import GateChange, Report
+from ragguard.core.results import CaseResult, Cause
+from ragguard.core.wording import counted, one_line
+from ragguard.render import figures, findings
+from ragguard.render.html.states import STATES, State, worst_first
+from ragguard.render.markup import Content, Markup, joined, message, tag
+
+OPEN_GATE_CHANGES = 10
+MOST_FINDINGS = 20  # of one section; the list below has every case
+CASES_IN_A_FINDING = 4
+
+_VERDICTS = {
+    "pass": State("Passed", "good"),
+    "fail": State("Failed", "bad"),
+    "error": State("Could not finish", "warn"),
+}
+_ALSO_SHOWN = ("tolerated", "accepted", "inherited")
+_DIFF_TAGS = {"same": "span", "removed": "del", "added": "ins"}
+
+
+def title(report: Report, found: dict[str, findings.Section]) -> str:
+    return f"{_VERDICTS[report.verdict].label}: {findings.headline(report, found)}"
+
+
+def overview(report: Report, found: dict[str, findings.Section]) -> Iterator[Content]:
+    yield _header(report, found)
+    yield _gate_changes(findings.ordered_gate_changes(report))
+    yield _missed_floors(report)
+    yield (_section(found[key]) for key in findings.BLOCKING_SECTIONS if key in found)
+    for advice, command in findings.next_steps(report, found):
+        yield tag("div", tag("p", f"{advice}, and commit the baseline:"), tag("pre", command), class_="next")
+    yield (_section(found[key]) for key in _ALSO_SHOWN if key in found)
+
+
+def _header(report: Report, found: dict[str, findings.Section]) -> Markup:
+    base = tag("code", report.base[:7]) if report.base else "the baseline"
+    about = (
+        tag("strong", "ragguard"),
+        tag("code", report.manifest),
+        report.head and tag("span", "commit ", tag("code", report.head[:7])),
+        tag("span", "compared with ", base),
+    )
+    counts = Counter(state for state, _, _ in worst_first(report, found))
+    tiles = (
+        tag("li", tag("a", tag("strong", f"{count:,}"), label, href="#cases", data_state=label, class_=tone))
+        for (label, tone), count in counts.items()
+    )
+    return tag(
+        "header",
+        tag("p", about, class_="about"),
+        tag("h1", title(report, found)),
+        tag("ul", tiles, class_="tiles"),
+        (tag("p", message(note), class_="quiet") for note in report.notes),
+        class_=f"card {_VERDICTS[report.verdict].tone}",
+    )
+
+
+def _heading(text: str, count: int) -> Markup:
+    return tag("h2", text, tag("span", f"{count:,}", class_="quiet"))
+
+
+def _gate_changes(changes: list[GateChange]) -> Markup | None:
+    if not changes:
+        return None
+    rest = changes[OPEN_GATE_CHANGES:]
+    folded = tag("details", tag("summary", f"{len(rest):,} more"), _changes_table(rest)) if rest else None
+    card = tag("div", _changes_table(changes[:OPEN_GATE_CHANGES]), folded, class_="card finding warn")
+    return tag("section", _heading("Changes to the gate", len(changes)), card)
+
+
+def _changes_table(changes: list[GateChange]) -> Markup:
+    heads = tag("tr", (tag("th", head, scope="col") for head in ("Change", "What", "Before", "Now")))
+    return tag("table", tag("thead", heads), tag("tbody", map(_change_row, changes)), class_="changes")
+
+
+def _change_row(change: GateChange) -> Markup:
+    absent = "unset" if change.kind == "setting" else ""
+    cells = (
+        findings.GATE_CHANGE_TITLES[change.kind],
+        tag("code", findings.gate_change_subject(change)),
+        message(change.old or absent),
+        message(change.new or absent),
+    )
+    return tag("tr", (tag("td", cell) for cell in cells))
+
+
+def _missed_floors(report: Report) -> Markup | None:
+    missed = [
+        tag("p", tag("code", name), ": ", message(figures.missed_floor(floor)))
+        for name, suite in report.suites.items()
+        for floor in suite.floors
+        if not floor.held
+    ]
+    card = tag("div", missed, class_="card finding bad")
+    return tag("section", _heading("Floors missed", len(missed)), card) if missed else None
+
+
+def _section(section: findings.Section) -> Markup:
+    state = STATES[section.key]
+    unseen = sum(len(finding.cases) for finding in section.findings[MOST_FINDINGS:])
+    return tag(
+        "section",
+        _heading(section.title, len(section.cases)),
+        (_finding(finding, state) for finding in section.findings[:MOST_FINDINGS]),
+        tag("p", _more(unseen, state), class_="next") if unseen else None,
+    )
+
+
+def _finding(finding: findings.Finding, state: State) -> Markup:
+    cause, unseen = finding.cause, len(finding.cases) - CASES_IN_A_FINDING
+    cases = [_case(*named) for named in finding.cases[:CASES_IN_A_FINDING]]
+    cases += [tag("li", _more(unseen, state, cause.message if cause else None))] if unseen > 0 else []
+    heading = _cause(cause, len(finding.cases), state) if cause else None
+    return tag("article", heading, tag("ul", cases), class_=f"card finding {state.tone}")
+
+
+def _cause(cause: Cause, count: int, state: State) -> Markup:
+    heading = (
+        tag("h3", message(cause.message)),
+        tag("span", counted(count, "case"), class_=f"badge {state.tone}"),
+        tag("code", findings.place(cause.file, cause.line)),
+    )
+    diff = [(tag(_DIFF_TAGS[part.kind], part.text), " ") for part in cause.diff]
+    return joined(tag("div", heading, class_="title"), tag("p", diff, class_="diff", dir="auto") if diff else None)
+
+
+def _case(suite: str, case: CaseResult) -> Markup:
+    name = f"{suite}/{case.id}"
+    link = tag("a", one_line(case.question or name, 300), href="#cases", data_search=name, dir="auto")
+    return tag(
+        "li", tag("div", link, tag("code", name), class_="title"), tag("p", message("; ".join(findings.why(case))))
+    )
+
+
+def _more(count: int, state: State, search: str | None = None) -> Markup:
+    return tag("a", f"…and {counted(count, 'more case')}", href="#cases", data_state=state.label, data_search=search)

@@ -1,0 +1,46 @@
+"""The badge that each case wears, which is also what the list is filtered by."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ragguard.core.report import Report
+from ragguard.core.results import CaseResult
+from ragguard.render.findings import Section
+
+
+class State(NamedTuple):
+    label: str
+    tone: str  # a class in report.css
+
+
+# By the keys of `findings.SECTION_TITLES`.
+STATES = {
+    "error": State("error", "bad"),
+    "regressed": State("regressed", "bad"),
+    "new": State("new failure", "bad"),
+    "unrecorded": State("unrecorded fix", "bad"),
+    "tolerated": State("within chance", "warn"),
+    "accepted": State("accepted", "warn"),
+    "inherited": State("inherited", "warn"),
+    "quarantined": State("quarantined", "plain"),
+    "flaky": State("flaky", "warn"),
+    "better": State("better", "good"),
+    "failing": State("failing", "warn"),
+    "known": State("known failure", "plain"),
+}
+PASSED = State("passed", "good")
+SKIPPED = State("skipped", "plain")
+
+
+def worst_first(report: Report, found: dict[str, Section]) -> Iterator[tuple[State, str, CaseResult]]:
+    """Every case once, with its state and its suite's name."""
+    mentioned = set()
+    for key, section in found.items():
+        for suite, case in section.cases:
+            mentioned.add(id(case))
+            yield STATES[key], suite, case
+    for suite, case in report.results():
+        if id(case) not in mentioned:
+            yield PASSED if case.status == "pass" else SKIPPED, suite, case
