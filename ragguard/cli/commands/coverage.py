@@ -1,0 +1,60 @@
+"""`ragguard coverage`: the edits to the corpus that the gate would miss."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from ragguard.cli import console, options
+from ragguard.core.errors import EXIT_PASS
+from ragguard.core.settings import Manifest
+from ragguard.core.wording import counted, one_line
+from ragguard.manifest.loader import load_manifest
+from ragguard.pipeline.inputs import files_of, select_suites
+from ragguard.system.tree import WorkingTree, as_text
+from ragguard.testset.case_writer import check_destination, write_cases
+from ragguard.testset.coverage.measure import SuiteCoverage, measure_coverage
+from ragguard.testset.coverage.proposals import HEADING
+from ragguard.testset.coverage.text import describe
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_manifest(parser)
+    options.add_suite(parser)
+    options.add_output(parser, "write a draft case for each gap")
+    options.add_format(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    manifest = load_manifest(arguments.manifest)
+    suites = select_suites(manifest, arguments.suite)
+    if arguments.output:
+        check_destination(arguments.output, overwrite=arguments.force, inputs=_inputs(manifest))
+    coverages = measure_coverage(manifest, suites, console.progress)
+    written = _write(arguments.output, coverages) if arguments.output else None
+    if arguments.format == "json":
+        console.show_json({"suites": {coverage.suite.name: coverage.as_json() for coverage in coverages}})
+        if written:
+            console.note(written)
+    else:
+        hint = "-o gaps.yaml writes a draft case for each gap." if any(c.drafts for c in coverages) else ""
+        console.show(f"{describe(coverages)}\n\n{written or hint}")
+    return EXIT_PASS
+
+
+def _inputs(manifest: Manifest) -> list[Path]:
+    tree = WorkingTree(manifest.folder)
+    named = files_of((source for suite in manifest.suites.values() for source in suite.file_sources), tree)
+    return [manifest.path, *map(tree.path, [manifest.baseline, *named])]
+
+
+def _write(path: Path, coverages: Sequence[SuiteCoverage]) -> str:
+    """Write the drafts, and say what was done."""
+    name = one_line(as_text(str(path)))
+    drafts = [draft for coverage in coverages for draft in coverage.drafts]
+    withheld = " A redacted suite gets none." if any(c.gaps and c.suite.redact for c in coverages) else ""
+    if not drafts:
+        return f"There is no draft to write, so {name} was not written.{withheld}"
+    write_cases(path, drafts, HEADING)
+    return f"Wrote {counted(len(drafts), 'draft')} to {name}.{withheld}"

@@ -1,0 +1,109 @@
+"""Tries every edit on each suite, and reports the gaps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from msgspec import Struct
+
+from ragguard.core.errors import InputError, Problem, raise_errors
+from ragguard.core.settings import Manifest, Suite
+from ragguard.core.wording import quote
+from ragguard.pipeline.inputs import SuiteInputs, load_suite
+from ragguard.pipeline.scoring import Progress, open_scorer
+from ragguard.system.tree import WorkingTree
+from ragguard.testset.case_writer import CaseRow
+from ragguard.testset.coverage.edits import Edit, edits_of
+from ragguard.testset.coverage.proposals import propose
+from ragguard.testset.coverage.trial import Trial
+
+
+class Share(Struct, frozen=True):
+    caught: int = 0
+    tried: int = 0
+
+
+class SuiteCoverage(Struct):
+    suite: Suite
+    skipped: str | None = None  # why it was not measured
+    numbers: Share = Share()
+    deletions: Share = Share()
+    gaps: list[Edit] = []
+    drafts: list[CaseRow] = []  # one for each gap; none for a redacted suite
+    broken_floors: list[str] = []
+
+    @property
+    def overall(self) -> Share:
+        return Share(self.numbers.caught + self.deletions.caught, self.numbers.tried + self.deletions.tried)
+
+    def as_json(self) -> dict[str, object]:
+        if self.skipped:
+            return {"skipped": self.skipped}
+        return {
+            "share_caught": self.overall.caught / self.overall.tried,
+            "numbers": self.numbers,
+            "deletions": self.deletions,
+            "gaps": [_gap_as_json(gap, draft) for gap, draft in zip_longest(self.gaps, self.drafts)],
+        }
+
+
+def measure_coverage(manifest: Manifest, suites: Sequence[Suite], progress: Progress) -> list[SuiteCoverage]:
+    """Raises InputError if the files are wrong, or if none of `suites` can be measured."""
+    reasons = {suite.name: _why_not(suite) for suite in suites}
+    if all(reasons.values()):
+        remedy = "coverage needs a corpus, and traces or a built-in or recorded target"
+        raise InputError(
+            *(Problem(s.file, s.line_of(), f"suite {quote(s.name)} {reasons[s.name]}", remedy) for s in suites)
+        )
+    problems: list[Problem] = []
+    tree = WorkingTree(manifest.folder)
+    loaded = {suite.name: load_suite(suite, tree, problems) for suite in suites if not reasons[suite.name]}
+    raise_errors(problems)
+    taken = {case.id for inputs in loaded.values() for case in inputs.cases}
+    return [
+        _measure(loaded[suite.name], manifest, progress, taken)
+        if suite.name in loaded
+        else SuiteCoverage(suite, reasons[suite.name])
+        for suite in suites
+    ]
+
+
+def _why_not(suite: Suite) -> str | None:
+    if not suite.offline:
+        return "needs a live app or a model"
+    return None if suite.corpus else "has no corpus"
+
+
+def _measure(inputs: SuiteInputs, manifest: Manifest, progress: Progress, taken: set[str]) -> SuiteCoverage:
+    edits = list(edits_of(inputs.documents))
+    gaps = []
+    with (
+        open_scorer(inputs, manifest.folder) as scorer,
+        progress(f"Editing {inputs.suite.name}", len(edits)) as advance,
+    ):
+        trial = Trial(inputs, scorer)
+        for edit in edits:
+            if not trial.catches(edit):
+                gaps.append(edit)
+            advance(1)
+    drafts = [] if inputs.suite.redact else propose(gaps, inputs.documents, taken)
+    taken.update(draft.id for draft in drafts)
+    deletions, missed_deletions = len(inputs.documents), sum(gap.number is None for gap in gaps)
+    numbers, missed_numbers = len(edits) - deletions, len(gaps) - missed_deletions
+    shares = Share(numbers - missed_numbers, numbers), Share(deletions - missed_deletions, deletions)
+    return SuiteCoverage(inputs.suite, None, *shares, gaps, drafts, trial.broken_floors)
+
+
+def _gap_as_json(gap: Edit, draft: CaseRow | None) -> dict[str, object]:
+    """Without a draft, the suite is redacted, and only the place is told."""
+    document, number = gap.document, gap.number
+    found: dict[str, object] = {
+        "kind": "number" if number else "deletion",
+        "file": document.file,
+        "line": document.line,
+    }
+    if draft:
+        change = {"before": number.before, "after": number.after} if number else {}
+        found |= {"document": document.id, **change, "draft": draft.fields()}
+    return found

@@ -1,0 +1,70 @@
+"""A draft case for each gap, which closes it once it is finished."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ragguard.core.ids import derive_id, distinct_ids
+from ragguard.core.rows import Document
+from ragguard.core.text import contains, fold
+from ragguard.core.wording import one_line
+from ragguard.testset.case_writer import CaseRow
+from ragguard.testset.coverage.edits import Edit, Number
+from ragguard.testset.lint.search import CorpusSearch
+
+HEADING = """\
+Drafts made by ragguard coverage, one for each edit that the gate would miss. To finish one,
+reword its question as a customer would ask it, and delete its draft line."""
+BLANK = "___"
+
+_REACH = 100  # characters of context on each side of a number
+_MOST_WORDS_ADDED = 8
+_SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
+_WORD = re.compile(r"\w+(?:[.,:'’]\w+)*")
+
+
+def propose(gaps: Sequence[Edit], documents: Sequence[Document], taken: set[str]) -> list[CaseRow]:
+    """A draft for each of `gaps`, with an id that is not `taken`."""
+    search = CorpusSearch(documents)
+    rows = [_for_number(gap, gap.number, search) if gap.number else _for_document(gap.document) for gap in gaps]
+    ids = distinct_ids(rows, [row.id for row in rows], taken, lambda row: row.question)
+    for row, name in zip(rows, ids, strict=True):
+        row.id = name
+    return rows
+
+
+def _for_document(document: Document) -> CaseRow:
+    question = one_line(document.title or _SENTENCE_END.split(document.text.strip(), 1)[0] or document.id)
+    return CaseRow(derive_id(f"covers {document.id}"), question, document.topic, document.id, draft=True)
+
+
+def _for_number(edit: Edit, number: Number, search: CorpusSearch) -> CaseRow:
+    document = edit.document
+    left, right = _context(getattr(document, number.field), number)
+    title = document.title if number.field == "text" else ""
+    question = one_line(f"{title} {left}{BLANK}{right}", 4 * _REACH)
+    edited = fold((edit.apply() or document).content)
+    # The fact must vanish with the edit, and should not come back through another document.
+    telling = [fact for fact in _widening(left, number.before, right) if not contains(edited, fold(fact))]
+    fact = next((fact for fact in telling if search.holding([fact]) == {edit.position}), (*telling, number.before)[0])
+    return CaseRow(derive_id(f"{document.id} {number.before}"), question, document.topic, document.id, fact, draft=True)
+
+
+def _context(text: str, number: Number) -> tuple[str, str]:
+    """The rest of the number's sentence on each side, cut to whole words where it is long."""
+    left = _SENTENCE_END.split(text[max(number.start - _REACH, 0) : number.start])[-1]
+    right = _SENTENCE_END.split(text[number.end : number.end + _REACH], 1)[0]
+    return (
+        left.split(" ", 1)[-1] if len(left) == _REACH else left,
+        right.rsplit(" ", 1)[0] if len(right) == _REACH else right,
+    )
+
+
+def _widening(left: str, middle: str, right: str) -> Iterator[str]:
+    """`middle`, and then with a word more each time, from the two sides in turn."""
+    starts = [len(left), *reversed([word.start() for word in _WORD.finditer(left)])]
+    ends = [0, *(word.end() for word in _WORD.finditer(right))]
+    for step in range(_MOST_WORDS_ADDED + 1):
+        start, end = starts[min((step + 1) // 2, len(starts) - 1)], ends[min(step // 2, len(ends) - 1)]
+        yield left[start:] + middle + right[:end]

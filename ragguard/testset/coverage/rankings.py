@@ -1,0 +1,136 @@
+"""What a built-in retriever would return once one document is edited.
+
+Searching for every question after every edit would cost a whole `check` each time. So bounds pick out
+the questions whose results could move, and the retriever itself answers for those.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
+
+from ragguard.core.results import Ranking
+from ragguard.core.rows import Document, Retrieved
+from ragguard.core.settings import Suite
+from ragguard.targets.retrievers import SCORE_DIGITS, Bm25, Cosine, bm25_rarity, build_retriever
+
+Results = dict[int, list[Retrieved]]  # by the question's position
+
+_RUNNERS_UP = 10  # how far past top_k today's rankings are known
+_ROUNDING = 10.0 ** -(SCORE_DIGITS - 1)
+
+
+class Rankings:
+    """`min_score` is left to the scorer, which cuts at it anyway."""
+
+    def __init__(self, suite: Suite, documents: Sequence[Document], questions: Sequence[str]) -> None:
+        self._documents = documents
+        self._questions = questions
+        self._top_k = suite.top_k or 1
+        self._min_score = suite.target.min_score
+        self._order_counts = not suite.gate.min.keys().isdisjoint(Ranking.__struct_fields__)
+        self._retriever = build_retriever(suite.target, documents, questions)
+        deep = [self._retriever.search(question, self._top_k + _RUNNERS_UP) for question in questions]
+        self.today = [found[: self._top_k] for found in deep]
+        self._scores = [[document.score or 0.0 for document in found] for found in deep]
+        self._margins = list(map(self._margin, self._scores))
+        self._terms = list(map(self._retriever.terms, questions))
+        self._askers = _inverted(self._terms)
+        self._finders = _inverted([[document.id for document in found] for found in self.today])
+        self._near_finders = _inverted([[document.id for document in found] for found in deep])
+
+    def after(self, position: int, new: Document | None) -> Iterator[Results]:
+        """The results that differ: first those that hold the document, which often settle it, then the rest."""
+        old = self._documents[position]
+        finders = self._finders[old.id]
+        if new is None:
+            yield self._search(position, None, finders)
+            unsettled = self._unsettled_by_deletion(position)
+        else:
+            unsettled = self._unsettled_by_change(position, new)
+            reworded = {
+                at: [Retrieved(new.id, new.content, r.score) if r.id == old.id else r for r in self.today[at]]
+                for at in finders - unsettled
+            }
+            yield reworded | self._search(position, new, finders & unsettled)
+        others = self._search(position, new, unsettled - finders)
+        yield {at: found for at, found in others.items() if self._counted(found) != self._counted(self.today[at])}
+
+    def _search(self, position: int, new: Document | None, asked: Collection[int]) -> Results:
+        if not asked:
+            return {}
+        retriever = self._retriever.edited(position, new, (self._questions[at] for at in asked))
+        return {at: retriever.search(self._questions[at], self._top_k) for at in asked}
+
+    def _counted(self, found: Sequence[Retrieved]) -> list[str]:
+        return [document.id for document in found if (document.score or 0) >= (self._min_score or 0)]
+
+    def _margin(self, scores: Sequence[float]) -> float:
+        """How far a question's scores can move, against each other or `min_score`, with no effect on the gate."""
+        gaps = [higher - lower for higher, lower in pairwise(scores[: self._top_k + 1])]
+        gaps = gaps if self._order_counts else gaps[self._top_k - 1 :]
+        if self._min_score:
+            gaps += [abs(score - self._min_score) for score in scores[: self._top_k]]
+        return min(gaps, default=float("inf")) - _ROUNDING
+
+    def _unsettled_by_change(self, position: int, new: Document) -> set[int]:
+        retriever, old = self._retriever, self._documents[position]
+        before, after = retriever.terms(old.content), retriever.terms(new.content)
+        unsettled = set[int]().union(*(self._askers[term] for term in (before - after) + (after - before)))
+        if isinstance(retriever, Bm25) and before.total() != after.total():
+            return set(range(len(self._questions)))  # the mean length moves; rare, as a number stays one word
+        if isinstance(retriever, Cosine) and (growth := _square(before) / (_square(after) or 1)) != 1:
+            # Its length changed, and with it its score for every question.
+            unsettled |= self._near_finders[old.id]
+            unsettled.update(
+                at
+                for at, scores in enumerate(self._scores)
+                if len(scores) > self._top_k and scores[-1] * growth**0.5 + _ROUNDING >= scores[self._top_k - 1]
+            )
+        return unsettled
+
+    def _unsettled_by_deletion(self, position: int) -> set[int]:
+        retriever = self._retriever
+        terms = retriever.terms(self._documents[position].content)
+        holders = {term: len(retriever.frequencies[term]) for term in terms if term in retriever.frequencies}
+        if isinstance(retriever, Bm25):
+            return self._drifting(position, holders)
+        if isinstance(retriever, Cosine):  # a word that leaves the vocabulary shortens the questions that use it
+            return set[int]().union(*(self._askers[term] for term, count in holders.items() if count == 1))
+        return set()
+
+    def _drifting(self, position: int, holders: dict[str, int]) -> set[int]:
+        """The questions for which BM25's shifted statistics could move two scores by more than their margin."""
+        lengths = self._retriever.lengths
+        size, total = len(lengths), sum(lengths.values())
+        rest = total - lengths[position]
+        if not rest:
+            return set()
+        # With one document fewer, every term loses the same rarity, and the deleted one's terms gain some.
+        loss = bm25_rarity(0, size) - bm25_rarity(0, size - 1)
+        gains: defaultdict[int, float] = defaultdict(float)
+        for term, count in holders.items():
+            gain = bm25_rarity(count - 1, size) - bm25_rarity(count, size) if count > 1 else 0
+            for at in self._askers[term]:
+                gains[at] += gain * self._terms[at][term]
+        # A new mean length scales each weight by no more than it changed itself, and all in one direction.
+        ratio = (rest / (size - 1)) / (total / size)
+        stretch = max(ratio, 1 / ratio) - 1
+        return {
+            at
+            for at, (scores, margin) in enumerate(zip(self._scores, self._margins, strict=True))
+            if scores and margin <= (loss * self._terms[at].total() + gains[at]) * (1 + stretch) + stretch * scores[0]
+        }
+
+
+def _inverted(lists: Sequence[Collection[str]]) -> defaultdict[str, set[int]]:
+    index: defaultdict[str, set[int]] = defaultdict(set)
+    for position, keys in enumerate(lists):
+        for key in keys:
+            index[key].add(position)
+    return index
+
+
+def _square(vector: Counter[str]) -> int:
+    return sum(count * count for count in vector.values())
