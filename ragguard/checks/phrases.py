@@ -1,110 +1,122 @@
-"""The stock phrases of support answers, as patterns. Each is matched at the start of a clause, ignoring case."""
+"""The stock phrases of support answers, as patterns. Each is matched at the start of a lower-cased clause."""
 
 from __future__ import annotations
 
 from ragguard.checks.patterns import one_of
 
+_QUALIFIER = one_of("""the, these, this, those, our, my, your, any, all, of, provided, given, available, retrieved,
+    supplied, above, current, three, two, help, support, company""")
+# What an answer calls the text it was given: "the provided passages", "our FAQ", "document 2".
 _SOURCE = (
-    r"(?:(?:the|these|this|those|our|my|your|any|all|of|provided|given|available|retrieved|supplied|above|current"
-    r"|three|two|search|help|support|company) ){0,4}"
+    rf"(?:{_QUALIFIER} ){{0,4}}"
     + one_of("""passages?, documents?, documentation, docs, context, sources?, texts?, information, articles?, faqs?,
-        knowledge ?base, excerpts?, results, materials?, records, content""")
+        knowledge ?base, excerpts?, search results""")
     + r"(?: \d(?:(?:,|,? and| &) \d){0,4})?"
-    + r"(?: (?:you (?:have )?)?(?:provided|given|available|above|retrieved|shared)(?: to me)?| I (?:have|found))?\b"
+    + r"(?: (?:you (?:have )?)?(?:provided|given|available|above|retrieved|shared)(?: to me)?| i (?:have|found))?\b"
 )
 _ADVERB = r"(?:(?:really|currently|actually|honestly|simply|just|still|unfortunately|quite|entirely|completely) )?"
 _EXACTLY = r"(?:(?:specifically|explicitly|directly|clearly|accurately|confidently|reliably|seem to|appear to) )?"
 _NOT = one_of(r"\ not, n'?t")
 _UNABLE = one_of(rf"""
-    \ {_ADVERB}(?:can ?not|can'?t|could{_NOT}|did{_NOT}|won't be able to|will not be able to),
-    (?:'m|'re| am| are| was| were|'ve been| have been) {_ADVERB}(?:unable|not able|not in a position) to,
-    \ (?:was|were|are)n't able to, \ have{_NOT}(?: been able to)?, \ failed to""")
-_KNOWLEDGE = r"(?:[\w-]+ ){0,4}?" + one_of(
-    "information, info, details?, data, answers?, knowledge, context, idea, clue, mention, references?, documentation"
-)
+    \ {_ADVERB}(?:can ?not|can'?t|could{_NOT}|did{_NOT}|won't be able to|will not be able to|have{_NOT}|failed to),
+    (?:'m|'re| am| are| was| were|'ve been| have been) {_ADVERB}(?:unable|not (?:able|in a position|trained)) to,
+    \ (?:was|were|are|have){_NOT} (?:been )?able to""")
+_KNOWLEDGE = r"(?:(?!your|personal|customer|card|payment)[\w-]{1,20} ){0,4}?" + one_of("""information, info, details?,
+    answers?, knowledge, context, idea, clue, mention, references?, documentation, data(?= on| about|[.!,]|$)""")
 _TELL = one_of("""contain, mention, provide, say, specify, state, include, cover, address, discuss, give, offer, have,
     answer, explain, describe, indicate, list""")
 _TOLD = one_of("""mentioned, specified, stated, provided, covered, addressed, found, available, included, listed, given,
-    discussed""")
+    discussed, determined, answered, inferred""")
 
-# The speaker lacks the answer. "We cannot give refunds" and "we do not have gift cards" are answers.
+_SPEAKER_LACKS = one_of(rf"""
+    \ {_ADVERB}do{_NOT} {_ADVERB}(?:know|(?:seem to )?have {_KNOWLEDGE}),
+    {_UNABLE} {_EXACTLY}(?:find|found|locate|answer(?= th| your q| q|[.!,]|$)|(?:provide|give|offer)(?: you)?
+        \ {_KNOWLEDGE}|(?:help|assist)(?: you)?(?= with th| there| here|[.!,]|$)),
+    (?:'ve| have| had| found| see|'ve got) (?:no {_KNOWLEDGE}|nothing),
+    (?:'?m| am|'re| are) {_ADVERB}(?:not {_ADVERB}(?:sure|certain|aware|familiar)|unsure|uncertain|unaware)""")
+# "We cannot confirm a booking" states a policy, so these refuse only after "I".
+_BOT_LACKS = one_of(rf"""
+    \ {_ADVERB}do{_NOT} {_ADVERB}(?:see|understand|want to guess|have (?:access|anything|enough|th(?:at|is)|the \w+)),
+    {_UNABLE} {_EXACTLY}(?:answer|determine|tell|say|confirm|verify|help|assist|see|access|comment|advise|understand
+        |discuss|speak to|be sure|(?:provide|do|get|catch) th(?:at|is)|share {_KNOWLEDGE}),
+    \ lack, \ can only (?:help|answer|assist), \ have no way, \ wish i (?:could|knew), (?:'d| would) rather not""")
+_SOURCE_LACKS = one_of(rf"""
+    (?:do|does|did){_NOT} {_EXACTLY}{_TELL}, (?:has|{_TELL}s?) (?:no {_KNOWLEDGE}|nothing),
+    (?:is|are) (?:insufficient|silent|not (?:enough|sufficient))""")
+_NOT_KNOWN = one_of(rf"""
+    {_NOT} (?:something i|{_EXACTLY}(?:mentioned|specified|stated)|clear|possible to (?:say|answer|determine|tell)),
+    \ un(?:clear|known), \ (?:outside|beyond|out of) (?:of )?(?:my|scope|what i|the scope of (?:my|what|th))""")
+
+# The answer is not to be had. "We cannot give refunds" and "we do not have gift cards" are answers.
 REFUSAL = one_of(rf"""
-    (?:I|we) {_ADVERB}do{_NOT} {_ADVERB}(?:know|have {_KNOWLEDGE}),
-    I {_ADVERB}do{_NOT} {_ADVERB}(?:see|understand|have (?:access|anything|enough|that|the ability)),
-    (?:I|we){_UNABLE} {_EXACTLY}(?:find|found|locate|answer|determine|tell|say|confirm|verify
-        |(?:provide|give|offer|share) {_KNOWLEDGE}|(?:help|assist)(?: you)?(?= with th| there| here|[.!,]|$)),
-    I{_UNABLE} {_EXACTLY}(?:help|assist|see|access|comment|advise|understand|discuss|provide th(?:at|is)),
-    (?:I|we)(?:'ve| have| had| found| see|'ve got) no {_KNOWLEDGE}, (?:I|we) (?:found|see|have) nothing,
-    (?:I'?m|I am|we're|we are) {_ADVERB}(?:not {_ADVERB}(?:sure|certain|aware)|unsure|uncertain|unaware),
-    I lack, I can only (?:help|answer|assist),
-    (?:unable to|not able to|can ?not|can't|could{_NOT}) (?:answer|find|determine|locate), not sure, no idea,
-    do{_NOT} know(?=[.!,]|$),
-    {_SOURCE} (?:do|does|did){_NOT} {_EXACTLY}{_TELL}, {_SOURCE} (?:ha(?:s|ve)|{_TELL}s?) (?:no {_KNOWLEDGE}|nothing),
-    {_SOURCE} (?:is|are) (?:insufficient|silent|not (?:enough|sufficient)), (?:none of|nothing in) {_SOURCE},
-    our polic(?:y|ies) (?:do|does){_NOT} (?:mention|say|specify|state),
-    (?:it|they) (?:do|does){_NOT} {_EXACTLY}(?:mention|specify|say|provide {_KNOWLEDGE}),
-    there(?:'s| is| are| was)(?: no| not|n't| insufficient) (?:[\w-]+ ){{0,2}}?(?:information|mention|details|answer),
-    there(?:'s| is) nothing (?:about|on|in {_SOURCE}),
+    (?:i|we){_SPEAKER_LACKS}, i{_BOT_LACKS}, {_SOURCE} {_SOURCE_LACKS}, no(?:ne of|thing in) {_SOURCE},
+    (?:unable to|not able to|can ?not|can't|could{_NOT}) (?:answer|find|determine|locate), not sure, no idea, no clue,
+    (?:do{_NOT} know|unknown|nothing (?:was )?found)(?=[.!,]|$),
+    (?:it|they|our polic(?:y|ies)) (?:do|does){_NOT} {_EXACTLY}(?:mention|specify|say|state|provide {_KNOWLEDGE}),
+    there(?:'s| is| are| was)(?:(?: no|{_NOT}| insufficient) (?:\w{{1,20}} ){{0,2}}?(?:information|mention|details
+        |answer)| nothing (?:about|on|in (?:the|our|my))),
     (?:no|not enough|insufficient) (?:relevant |matching |specific )?(?:information|answers?|results?|documents?|match)
         (?=[.!]|$| (?:(?:was|were|is) )?(?:found|available|provided|about|on|regarding|to answer)),
-    (?:that|this|it|the answer|(?:that|this|the|your) (?:question|information|topic))(?:'s| is| was| falls)
-        (?:{_NOT} (?:something I (?:know|can)|{_EXACTLY}(?:mentioned|specified|stated)|clear|possible to (?:say|answer
-        |determine|tell))| unclear| (?:outside|beyond|out of) (?:of )?(?:my|scope|the scope of (?:my|{_SOURCE})|what I)),
-    (?:that|this|the) information is(?:{_NOT} | un)available, (?:this|that|the|your) question can ?not be answered""")
+    (?:that|this|it|(?:that|this|the|your) (?:question|information|topic|answer))(?:'s| is| was| falls){_NOT_KNOWN},
+    (?:that|this|the|your) (?:information is(?:{_NOT} | un)available|question can ?not be answered)""")
 # The same, with the subject first: "Gift cards are not mentioned in the documents."
-NOT_IN_SOURCE = rf"{_NOT} {_EXACTLY}(?:be )?(?:{_TOLD} )?(?:in|by|within) {_SOURCE}"
+NOT_IN_SOURCE = rf"n(?:ot|['’]t) {_EXACTLY}(?:be )?(?:{_TOLD} )?(?:in|by|within|from) {_SOURCE}"
 
+_URGING = one_of("""please, kindly, you(?: can| could| may| might| should| will|'ll)(?: also)?(?: (?:want|need) to)?,
+    (?:i|we)(?:'d| would)? (?:recommend|suggest|advise)(?: that)?(?: you)?(?: to)?, feel free to, try, consider,
+    do(?: not|n't) hesitate to, it(?:'s| is| (?:would|may|might) be) (?:best|better|advisable|helpful) to,
+    your best bet is to, (?:could|can|would) you""")
 # Sends the customer elsewhere.
-_URGING = one_of("""please, kindly, you (?:can|could|may|might|should|will|'ll)(?: also)?(?: (?:want|wish|need) to)?,
-        (?:I|we)(?:'d| would)? (?:recommend|suggest|advise)(?: that)?(?: you)?(?: to)?, feel free to, try, consider,
-        do(?: not|n't) hesitate to, (?:it's|it is|it (?:would|may|might) be) (?:best|better|advisable|helpful) to,
-        your best bet is to, (?:could|can|would) you""")
 REFERRAL = rf"(?:{_URGING} ){{0,3}}" + one_of(r"""
     contact(?:ing)?, reach(?:ing)? out, get(?:ting)? in touch, ask(?:ing)?, consult(?:ing)?, refer(?:ring)? to,
-        (?:speak|talk|check)(?:ing)? (?:to|with), rephras(?:e|ing), clarify, try again, tell me, seek(?:ing)?,
-        (?:call|e-?mail|write to)(?:ing)? (?:us|our|support|customer|the (?:help|support)|\S{1,60}@|[+(\d]),
-        provide (?:me with )?(?:more|additional|further), (?:open|submit|raise) a (?:support )?(?:ticket|request),
-        (?:check|visit|see|search|look at)(?:ing)? (?:\S{1,30} ){0,4}?(?:website|site|page|cent(?:er|re)|faq|docs
-        |documentation|online|sources|https?), (?:let me|I can|I'll|I will) (?:connect|transfer|put|pass|escalate|forward),
-        (?:(?:our|the|a|an|customer|human|member of) ){1,3}(?:[\w-]+ )?(?:team|support|service|agent|staff|colleague)
-        (?: can| will| may| might| should| would)(?: be (?:able|happy|glad) to)? (?:help|assist),
-        bitte (?:wenden|kontaktieren), veuillez, por favor""")
+    (?:speak|talk|chat|check)(?:ing)? (?:to|with), rephras(?:e|ing), clarify, try again, tell me, seek(?:ing)?,
+    try (?:a different|another) (?:q|search)\w{0,9}, (?:open|submit|raise) a (?:support )?(?:ticket|request),
+    (?:call|e-?mail|write to)(?:ing)?(?= (?:us|our|support|customer|the (?:help|support)|\S{1,60}@|[+(\d])),
+    provide (?:me with )?(?:more|additional|further),
+    (?:check|visit|see|search|look at)(?:ing)? (?:\S{1,30} ){0,4}?(?:website|site|page|cent(?:er|re)|faq|docs
+        |documentation|online|sources|https?),
+    (?:let me|i can|i'll|i will) (?:connect|transfer|put|pass|escalate|forward),
+    (?:(?:our|the|an?|customer|human|member of) ){1,3}(?:\w{1,20} )?(?:team|support|service|agent|staff|colleague)
+        \ (?:can|will|may|might|should|would)(?: be (?:able|happy|glad) to)? (?:help|assist),
+    (?:they|someone)(?: can| will|'ll| should| may)(?: be (?:able|happy|glad) to)? (?:help|assist),
+    bitte (?:wenden|kontaktieren), veuillez, por favor""")
 
-_SORRY = one_of("(?:I'?m |I am |we're |we are )?(?:so |very |really |truly )?sorry")
+_SORRY = one_of("(?:i'?m |i am |we're |we are )?(?:so |very |really |truly |terribly )?sorry")
 # Politeness, which runs to the next comma or turn of the sentence.
 COURTESY = one_of(rf"""
     (?:many )?thanks(?! to), thank you, {_SORRY}(?= for| about| to hear| if| you),
-    (?:I|we) (?:do |sincerely )?apologi[sz]e, (?:my |our )?apologies, you(?:'re| are) (?:very |most )?welcome(?! to),
-    (?:I |we )?hope (?:this|that|it|you|the), (?:please )?let (?:me|us) know, let me (?:check|look|see|explain|help),
-    (?:(?:I|we)(?:'m|'d be|'re| am| are| would be|'ll be) )?(?:always |more than )?(?:happy|glad|here) (?:to (?:help|assist)
-        |I could|you|to hear|that),
-    (?:that's |that is |what )?(?:an? )?(?:great|good|excellent|interesting) question, have an? \w+ (?:day|evening|weekend),
-    (?:if|should) you (?:have|need|require|want|would like|'d like)(?: any)? (?:(?:more|further|other|additional) )?
+    (?:i|we) (?:do |sincerely )?apologi[sz]e, (?:my |our )?apologies, you(?:'re| are) (?:very |most )?welcome(?! to),
+    (?:i |we )?hope (?:this|that|it|you|the), (?:please |just )?let (?:me|us) know,
+    let me (?:check|look|see|explain|help), i (?:understand|appreciate) (?:your|how),
+    (?:(?:i|we)(?:'m|'d be|'re| am| are| would be|'ll be) )?(?:always |more than )?(?:happy|glad|here)
+        \ (?:to (?:help|assist|hear)|i could|you|that),
+    (?:that's |that is |what )?(?:an? )?(?:great|good|excellent|interesting) question,
+    have an? \w{{1,20}} (?:day|evening|weekend|trip), (?:best|kind|warm) (?:regards|wishes), good luck,
+    (?:if|should) you(?: have| need| require| want| would like|'d like)(?: any)? (?:(?:more|further|other|additional) )?
         (?:questions|help|assistance|information|details|anything|clarification),
-    if there(?:'s| is) anything, for (?:more|further|additional|the most|accurate) (?:[\w-]+ ){{0,3}}?
-        (?:information|details|help|assistance|questions),
-    (?:please )?(?:feel free|do(?: not|n't) hesitate) to (?:ask|let), I (?:understand|appreciate) (?:your|how),
-    (?:I|we) (?:can|will|'ll) help(?: you)?(?: with that)?(?=[.!,]|$), (?:best|kind|warm) (?:regards|wishes), good luck,
-    as an? (?:AI|language model|virtual assistant), (?:based (?:up)?on|according to|from|in|after \w+ing) {_SOURCE}
-        (?= ?[,:]), es tut mir leid, (?:je suis )?désolée?, lo siento""")
+    if there(?:'s| is) anything, (?:please )?(?:feel free|do(?: not|n't) hesitate) to (?:ask|let),
+    for (?:more|further|additional|the most|accurate) (?:[\w-]{{1,20}} ){{0,3}}?(?:information|details|help|assistance),
+    (?:i|we)(?: can| will|'ll) help(?: you)?(?: with that)?(?=[.!,]|$), as an? (?:ai|language model|virtual assistant),
+    es tut mir leid, (?:je suis )?désolée?, lo siento""")
 
 # Words that open a clause and add nothing to it.
 FILLER = one_of(rf"""
-    (?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening))(?:,? (?:there|again|(?-i:[A-Z])\w+(?=[,!.])))?,
+    (?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening))(?:,? (?:there|again|\w{{1,20}}(?=[,!.])))?,
     (?:sure(?: thing)?|certainly|of course|absolutely|ok(?:ay)?|great|well|hmm+|oh|oops|no problem|no worries|cheers
-        |my pleasure|stay safe|take care|enjoy|goodbye|overall|finally|actually|honestly|again|answer|note|otherwise|instead)(?= ?[,.!:]|$),
+        |my pleasure|stay safe|take care|enjoy|goodbye|welcome|overall|finally|actually|honestly|again|answer|note
+        |otherwise|instead|in addition|in the meantime|at this time|at the moment)(?= ?[,.!:]|$),
     unfortunately, sadly, regrettably, however, but, and, so(?! far), therefore, thus, additionally, also, furthermore,
-    moreover, alternatively, in (?:summary|conclusion|short|addition(?=,)), for (?:example|instance), leider,
-    at (?:this time|the moment)(?=,), to (?:answer your question|be honest|summari[sz]e), (?:I'm|I am) afraid(?: that)?,
-    I (?:think|believe|guess)(?: that)?, as far as I (?:know|can tell), it (?:seems|appears|looks)(?: that| like),
-    (?:please )?(?:note|keep in mind|be aware) that, (?:it's|it is) (?:important to note|worth noting)(?: that)?,
-    (?:based (?:up)?on|according to|as (?:stated|mentioned|described) in) {_SOURCE},
-    as (?:I )?(?:mentioned|said|noted) (?:earlier|before|above),
-    {_SOURCE} (?:also )?(?:states?|says?|mentions?|suggests?|indicates?|notes?|explains?) that,
-    no(?=,\sI\b), {_SORRY}(?: to say)?(?: that)?,
-    I (?:looked|searched|checked)(?: (?:through |in )?{_SOURCE})?(?=,| but| and)""")
+    moreover, alternatively, in (?:summary|conclusion|short), for (?:example|instance), leider,
+    to (?:answer your question|be honest|summari[sz]e), i(?:'m| am) afraid(?: that)?, {_SORRY}(?: to say)?(?: that)?,
+    i (?:think|believe|guess)(?: that)?, as far as i (?:know|can tell), it (?:seems|appears|looks)(?: that| like),
+    (?:please )?(?:note|keep in mind|be aware) that, it(?:'s| is) (?:important to note|worth noting)(?: that)?,
+    as (?:i )?(?:mentioned|said|noted) (?:earlier|before|above), no(?=,\si\b),
+    (?:based (?:up)?on|according to|as (?:stated|mentioned|described) in|from|in|after \w{{2,9}}ing
+        |i(?:'ve| have)? (?:looked|searched|checked)(?: through| in)?)(?: {_SOURCE}(?= ?[,:]| but| and| i\b)|(?=,| but)),
+    {_SOURCE} (?:also )?(?:states?|says?|mentions?|suggests?|indicates?|notes?|explains?) that""")
 
 # Verbs that mark a clause, where a list of nouns would have none.
-VERB = one_of("""is, are, was, were, has, have, had, can, cannot, could, will, would, may, might, must, should, does,
-    do, did, \\w{2,6}n't, costs?, takes?, lasts, comes, includes, covers, requires, offers, opens, closes, ships, arrives?,
-    expires?, applies, provides, allows, needs, gets, runs, starts, ends, accepts, supports, uses, works, contains, weighs""")
+VERB = one_of(r"""is, are, was, were, has, have, had, can, cannot, could, will, would, may, might, must, should, does,
+    do, did, \w{2,6}n't, costs?, takes?, lasts, comes, includes, covers, requires, offers, opens, closes, ships,
+    arrives?, expires?, applies, provides, allows, needs, gets, runs, starts, ends, accepts, supports, uses, works,
+    contains, weighs""")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from ragguard.checks.patterns import lazy, one_of
@@ -14,22 +13,22 @@ _LONGEST_REFUSAL = 400  # characters in which a clause must show that it refuses
 
 _OPENING = lazy(
     rf"[\W_]{{0,9}}(?:(?:(?P<refusal>{REFUSAL})|(?P<courtesy>{COURTESY})|(?P<referral>{REFERRAL})|{FILLER})(?![\w-])"
-    r"|(?P<unspaced>很?抱歉|对不起|请联系|申し訳|すみません))",
-    re.IGNORECASE,
+    r"|(?P<unspaced>很?抱歉|对不起|请联系|申し訳|すみません))"
 )
 _NOT_IN_SOURCE = lazy(NOT_IN_SOURCE)
-_TOPIC = lazy(r"(?i:regarding|as for|about|concerning|on|for|if|without|when it comes to|at|right now)\b[^,]{0,80}, ")
+_TOPIC = lazy(r"(?:regarding|as for|about|concerning|on|for|if|without|when it comes to|at|right now)\b[^,]{0,80}, ")
 _CONTRAST = one_of("but, however, although, though, except that, because, aber, jedoch, mais, pero, maar")
+_GUESS = one_of("probably, maybe, perhaps, usually, typically, likely, normally, roughly, \\w{1,5}'(?:re|ll), it's")
 _TURN = rf"; | [-–] |—|但是|不过|しかし|\b{_CONTRAST}\b|, (?:so|yet|only that)\b"
 # After a comma, a refusal may go on naming what it lacks. A subject and verb, or a guess, starts something new.
 _NEW_CLAUSE = (
-    r"(?:[,:] | \(| and (?=(?:I|we|you|it|they|there)\b))"
+    r"(?:[,:] | \(| and (?=(?:i|we|you|it|they|there)\b))"
     r"(?!(?:or |and |nor )?(?:wh(?:at|ich|en|ere|o|y|ether)|how|if|such as|including|as|since|nor)\b)"
-    rf"(?=(?:[^\s,]{{1,30}} ){{0,5}}?(?:{VERB}|probably|maybe|perhaps|usually|typically|likely|\w{{1,5}}['’](?:re|ll))\b"
-    r"|(?:we|you|I|it|they)\b)"
+    rf"(?=(?:[^\s,]{{1,30}} ){{0,5}}?(?:{VERB}|{_GUESS})\b"
+    r"|(?:we|you|i|it|they)\b)"
 )
-_END_OF_REFUSAL = lazy(f"{_TURN}|{_NEW_CLAUSE}", re.IGNORECASE)
-_END_OF_COURTESY = lazy(rf"{_TURN}|[,:] |[，、]| (?:that|and|say) (?=(?:\S{{1,30}} ){{1,4}}?{VERB} )", re.IGNORECASE)
+_END_OF_REFUSAL = lazy(f"{_TURN}|{_NEW_CLAUSE}")
+_END_OF_COURTESY = lazy(rf"{_TURN}|[,:] |[，、]| (?:that|and|say) (?=(?:\S{{1,30}} ){{1,4}}?{VERB} )")
 _CITATION = lazy(r"\[[^\[\]]{0,200}\]")
 
 
@@ -55,13 +54,13 @@ def refusal_spans(answer: str, own: tuple[str, ...]) -> Iterator[tuple[int, int]
     offset = 0
     for sentence in sentences(answer):
         offset = answer.index(sentence, offset)
-        at = 0
+        at, lower = 0, _lower(sentence)
         while at < len(sentence):
-            kind, end = _opening(sentence, at, own)
+            kind, end = _opening(lower, at, own)
             if kind is None and end > at:
                 at = end
                 continue
-            turn = (_END_OF_REFUSAL if kind == "refusal" else _END_OF_COURTESY)().search(sentence, end)
+            turn = (_END_OF_REFUSAL if kind == "refusal" else _END_OF_COURTESY)().search(lower, end)
             if kind == "refusal":
                 yield offset + at, offset + (turn.start() if turn else len(sentence))
             at = turn.end() if turn else len(sentence)
@@ -83,16 +82,16 @@ def own_refusals(answer: str, extra: tuple[str, ...]) -> tuple[str, ...]:
 
 def read_sentence(sentence: str, own: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
     """Each `refusal` and `referral` that opens `sentence`, then the `assertion` that is left. Politeness is dropped."""
-    at = 0
+    at, lower = 0, _lower(sentence)
     while True:
-        kind, end = _opening(sentence, at, own)
+        kind, end = _opening(lower, at, own)
         if end == at:
             break
         start, at = at, end
         if kind is None:
             continue
         polite = kind in ("courtesy", "unspaced")
-        turn = (_END_OF_COURTESY if polite else _END_OF_REFUSAL)().search(sentence, at)
+        turn = (_END_OF_COURTESY if polite else _END_OF_REFUSAL)().search(lower, at)
         if not polite:
             yield kind, sentence[start : turn.start() if turn else None].strip(" ,")
         if turn is None:
@@ -100,6 +99,11 @@ def read_sentence(sentence: str, own: tuple[str, ...] = ()) -> Iterator[tuple[st
         at = turn.end()
     if rest := sentence[at:].lstrip(" ,:;!.") if at else sentence:
         yield "assertion", rest
+
+
+def _lower(sentence: str) -> str:
+    """Each character keeps its place, which a plain `lower` breaks for one letter."""
+    return sentence.replace("İ", "i").lower()
 
 
 def _opening(sentence: str, at: int, own: tuple[str, ...]) -> tuple[str | None, int]:

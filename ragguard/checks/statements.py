@@ -20,8 +20,8 @@ _LIST_MARK = lazy(r"(?:(?:[-*+•>]|#{1,6}|(?:Step )?\d{1,2}[.):]|\(?[a-z\d]\))(
 _INLINE_ITEM = lazy(r"(:?) (\d\d?)\. ")
 _HEADING = lazy(r"#{1,6} |(?:Sources?|References?|Citations?):|```")
 _INTRODUCTION = lazy(r"(?i:here(?:['’]s| is| are)|as follows|the following|these steps|steps to)\b")
-# A referral says something of its own when it names an address, a number or what the customer will get.
-_SPECIFIC = lazy(r"[\d@]|https?:|www\.| (?:to (?:get|receive|claim)|for) (?:an?|your) ")
+_ADDRESS = lazy(r"[\d@]|https?:|www\.")
+_FOR_HELP = lazy(r"\b(?:more|further|help|assist|assistance|details|information|questions?|if|advice|directly)\b")
 _FIGURE = lazy(r"@|\d(?!\d| (?:words|steps|ways|tips|options|things|reasons|methods))")
 _YES_OR_NO = frozenset(("yes", "no", "yes.", "no.", "yes!", "no!"))
 
@@ -42,7 +42,7 @@ def split_statements(text: str, refusals: tuple[str, ...] = ()) -> list[str]:
         for kind, part in read_sentence(sentence, own):
             if kind == "assertion":
                 found += _assertions(part, own)
-            elif kind == "referral" and _SPECIFIC().search(part):
+            elif kind == "referral" and _is_specific(part):
                 found.append(part)
                 referrals.append(part)
     if len(found) == len(referrals) and is_pure_refusal(text, refusals):
@@ -89,7 +89,14 @@ def _introduces(line: str) -> bool:
     return not _FIGURE().search(line) and (line.count(" ") < 6 or bool(_INTRODUCTION().search(line)))
 
 
+def _is_specific(referral: str) -> bool:
+    """Whether it names an address, a number or a purpose, unlike "please contact our team for help"."""
+    return bool(_ADDRESS().search(referral)) or (referral.count(" ") > 5 and not _FOR_HELP().search(referral))
+
+
 def _assertions(text: str, own: tuple[str, ...]) -> list[str]:
     first, *others = split_clauses(text)
+    if not others and first[0].isalnum():
+        return [first]
     later = [part for clause in others for kind, part in read_sentence(clause, own) if kind == "assertion"]
-    return [clause for clause in (first, *later) if clause[0].isalnum() or any(map(str.isalnum, clause))]
+    return [clause for clause in (first, *later) if any(map(str.isalnum, clause))]

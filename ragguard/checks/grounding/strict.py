@@ -5,11 +5,12 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from ragguard.checks.grounding import reasons
 from ragguard.checks.grounding.citations import Citation, find_citations
 from ragguard.checks.grounding.result import GroundingResult, TracedValue
-from ragguard.checks.grounding.values import Key, Value, blanked, find_values, offered_by
+from ragguard.checks.grounding.values import Source, Value, blanked, find_values, offered_by
 from ragguard.checks.refusals import has_refusal, own_refusals, refusal_spans
 from ragguard.checks.sentences import sentence_ends, sentences
 from ragguard.core.rows import Retrieved
@@ -30,11 +31,11 @@ def check(question: str, answer: str, retrieved: Sequence[Retrieved], settings: 
     reported = set()
     for value, places in _claimed_values(question, answer, citations, everywhere, settings):
         text = answer[value.start : value.end]
-        if text not in reported and sources.holder(value, places) is None:
+        if text not in reported and sources.holder(value, text, places) is None:
             reported.add(text)
             rule = "unsupported-address" if value.kind in ("email", "url") else "unsupported-number"
             searched = [retrieved[place] for place in places]
-            found.append(reasons.unsupported(rule, text, searched, sources.holder(value, everywhere)))
+            found.append(reasons.unsupported(rule, text, searched, sources.holder(value, text, everywhere)))
     return GroundingResult(tuple(found), bool(citations))
 
 
@@ -44,7 +45,7 @@ def trace(question: str, answer: str, retrieved: Sequence[Retrieved], settings: 
     traced = []
     for value, places in _claimed_values(question, answer, citations, tuple(range(len(retrieved))), settings):
         text = answer[value.start : value.end]
-        if holder := sources.holder(value, places):
+        if holder := sources.holder(value, text, places):
             lines = (line for line in sentences(holder.text or "") if value.is_among(offered_by(line)))
             traced.append(TracedValue(text, holder.id, next(lines, None)))
         else:
@@ -53,22 +54,22 @@ def trace(question: str, answer: str, retrieved: Sequence[Retrieved], settings: 
 
 
 class _Sources:
-    """The retrieved documents. Each is read for values only when one is looked for in it."""
-
     def __init__(self, retrieved: Sequence[Retrieved]) -> None:
         self._retrieved = retrieved
-        self._offers: dict[int, set[Key]] = {}
+        self._sources = [Source(_content(document)) for document in retrieved]
 
-    def holder(self, value: Value, places: Places) -> Retrieved | None:
-        for place in places:
-            document = self._retrieved[place]
-            if place not in self._offers:
-                # A document's own address may be its id.
-                address = document.id if "://" in document.id else ""
-                self._offers[place] = offered_by(f"{document.text}\n{address}") if document.text else set()
-            if value.is_among(self._offers[place]):
-                return document
-        return None
+    def holder(self, value: Value, written: str, places: Places) -> Retrieved | None:
+        """One of the documents at `places` that has `value`."""
+        holders = chain(
+            (place for place in places if self._sources[place].quotes(value, written)),
+            (place for place in places if self._sources[place].backs(value, written)),
+        )
+        return next((self._retrieved[place] for place in holders), None)
+
+
+def _content(document: Retrieved) -> str:
+    """A document's text, and its id if that is its address."""
+    return f"{document.text}\n{document.id}" if document.text and "://" in document.id else document.text or ""
 
 
 def _claimed_values(

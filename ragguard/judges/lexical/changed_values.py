@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ragguard.checks.grounding.values import Key, Value, find_values
+from ragguard.checks.grounding.values import Key, Source, Value, find_values
 from ragguard.checks.grounding.values.numerals import WORDS as NUMBER_WORDS
 from ragguard.core.text import words
 from ragguard.judges.lexical.context import Context
@@ -28,13 +28,14 @@ def value_conflict(reading: Reading, context: Context) -> Conflict:
     values = find_values(reading.text)
     if not values:
         return Conflict.NONE
-    nearby = [value for place in reading.closest for value in context.values_in(place)]
-    offered = _offers(nearby)
-    absent = [value for value in values if not value.is_among(offered)]
-    rivals = _rival_kinds(values, nearby) if absent else set()
-    conflict = max(
-        (_conflict(value, value.kind in rivals, reading, context) for value in absent), default=Conflict.NONE
-    )
+    closest = Source(context.texts[reading.closest[0]] if reading.closest else "")
+    conflict = Conflict.NONE
+    if respelt := [value for value in values if not closest.quotes(value, reading.text[value.start : value.end])]:
+        nearby = [value for place in reading.closest for value in context.values_in(place)]
+        offered, rivals = _offers(nearby), _rival_kinds(values, nearby)
+        for value in respelt:
+            if not value.is_among(offered):
+                conflict = max(conflict, _conflict(value, value.kind in rivals, reading, context))
     if not conflict and reading.shared < len(reading.terms) and _is_borrowed(values, reading, context):
         return Conflict.LIKELY
     return conflict
@@ -42,11 +43,10 @@ def value_conflict(reading: Reading, context: Context) -> Conflict:
 
 def _has_price(reading: Reading, context: Context) -> bool:
     """Whether the source puts a price on what the statement calls free."""
-    if not reading.restates(spare=1) or not NEGATIONS.isdisjoint(reading.words):
+    places = context.holding(reading.terms - {"free"})
+    if not NEGATIONS.isdisjoint(reading.words) or any("free" in context.terms[place] for place in places):
         return False
-    place = reading.closest[0]
-    is_priced = any(value.kind == "money" for value in context.values_in(place))
-    return is_priced and not any("free" in context.terms[other] for other in reading.closest)
+    return any(value.kind == "money" for place in places for value in context.values_in(place))
 
 
 def _is_borrowed(values: list[Value], reading: Reading, context: Context) -> bool:
@@ -55,8 +55,7 @@ def _is_borrowed(values: list[Value], reading: Reading, context: Context) -> boo
         return False
     [value] = values
     subject = reading.terms - terms_of(words(reading.text[value.start : value.end]))
-    places = [place for place, count in zip(*context.overlaps(subject), strict=True) if count == len(subject) > 0]
-    theirs = [other for place in places for other in context.values_in(place)]
+    theirs = [other for place in context.holding(subject) for other in context.values_in(place)]
     return not value.is_among(_offers(theirs)) and value.kind in _rival_kinds(values, theirs)
 
 
@@ -72,6 +71,7 @@ def _offers(values: list[Value]) -> set[Key]:
 
 def _conflict(value: Value, has_rival: bool, reading: Reading, context: Context) -> Conflict:
     """How a value that the closest sentence lacks bears on the statement. That sentence may have a rival of its kind."""
+    written = reading.text[value.start : value.end]
     is_bare = value.kind == "number"
     if is_bare and _REFERENCE.search(reading.text, max(value.start - 40, 0), value.start):
         return Conflict.NONE
@@ -79,10 +79,10 @@ def _conflict(value: Value, has_rival: bool, reading: Reading, context: Context)
     is_promise = NEGATIONS.isdisjoint(reading.words) and "if" not in reading.words
     if has_rival and is_promise and reading.restates(spare=2):
         return reading.grade(context)
-    if (is_bare and reading.text[value.start : value.end].lower() in _SMALL_COUNTS) or value.is_among(context.values):
+    if (is_bare and written.lower() in _SMALL_COUNTS) or context.source.backs(value, written):
         return Conflict.NONE
     if (is_bare or value.kind == "date" or not is_promise) and value.is_among(context.asked_values):
         return Conflict.NONE
     # "In a month" is as often an example as a promise.
-    is_loose = is_bare or (value.kind == "duration" and reading.text[value.start].isalpha())
+    is_loose = is_bare or (value.kind == "duration" and written[0].isalpha())
     return Conflict.LIKELY if is_loose else Conflict.CERTAIN

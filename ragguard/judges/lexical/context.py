@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from ragguard.checks.grounding.values import Key, Value, find_values, offered_by
+from ragguard.checks.grounding.values import Key, Source, Value, find_values, offered_by
 from ragguard.checks.sentences import sentences
 from ragguard.core.judging import Claim
 from ragguard.core.text import words
@@ -40,6 +40,10 @@ class Context:
         places = sorted({place for term in terms for place in self._postings.get(term, ())}) or [0]
         return places, [len(terms & self.terms[place]) for place in places]
 
+    def holding(self, terms: set[str]) -> list[int]:
+        """The sentences that have every one of `terms`."""
+        return [place for place, count in zip(*self.overlaps(terms), strict=True) if count == len(terms) > 0]
+
     @cached_property
     def _postings(self) -> dict[str, list[int]]:
         postings: dict[str, list[int]] = defaultdict(list)
@@ -55,8 +59,8 @@ class Context:
         return self._values[place]
 
     @cached_property
-    def values(self) -> set[Key]:
-        return offered_by("\n".join(document.text or "" for document in self._claim.documents))
+    def source(self) -> Source:
+        return Source("\n".join(document.text or "" for document in self._claim.documents))
 
     @cached_property
     def asked_values(self) -> set[Key]:

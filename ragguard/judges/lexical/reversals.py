@@ -34,7 +34,7 @@ def reversal_conflict(reading: Reading, context: Context) -> Conflict:
     own = _REVERSING.intersection(reading.words)
     for place in reading.closest:
         theirs = _REVERSING.intersection(context.words[place])
-        if NEGATIONS.isdisjoint(own | theirs) and (own <= theirs or theirs <= own):
+        if own == theirs or (NEGATIONS.isdisjoint(own | theirs) and (own < theirs or theirs < own)):
             return Conflict.NONE
         if not _says_opposite(reading, context.texts[place]):
             return Conflict.NONE

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
-from ragguard.checks.grounding.values.numerals import NUMBER, parse_number
+from ragguard.checks.grounding.values.dates import MONTHS, ORDINALS
+from ragguard.checks.grounding.values.numerals import NUMBER, SCALES, WORDS, parse_number
 from ragguard.checks.grounding.values.units import CURRENCY_SIGNS, UNITS, Unit
 from ragguard.checks.grounding.values.value import Key, Value
 
@@ -18,9 +19,9 @@ def _any_of(spellings: Iterable[str]) -> str:
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
 _SIGN = re.compile(rf"({_any_of(CURRENCY_SIGNS)}) ?[*_]{{0,2}}")
 _NUMBER = re.compile(rf"({NUMBER})(?:({_any_of(_SHORT_SCALES)})\b)?")
-_ADJECTIVE = "(?:more|full|whole|extra|additional|further|consecutive|straight|free)"
+_ADJECTIVES = "more|full|whole|extra|additional|further|consecutive|straight|free"
 _UNIT = re.compile(
-    rf"(?: \(\d{{1,4}}\))?[+*_)]{{0,3}}[ -]{{0,2}}(?:{_ADJECTIVE} )?({_any_of(UNITS)})(?:(?<![a-z])|(?:long)?(?![a-zà-ÿ]))"
+    rf"(?: \(\d{{1,4}}\))?[+*_)]{{0,3}}[ -]{{0,2}}(?:(?:{_ADJECTIVES}) )?({_any_of(UNITS)})(?:(?<![a-z])|(?:long)?(?![a-zà-ÿ]))"
 )
 _JOINER = re.compile(r" ?[-~] ?|-? to |-to-|,? or |( and )|(, and |, )| bis ")
 _ARTICLE = re.compile(r"(half )?an?(?= )|half(?=[ -]hour)")
@@ -35,6 +36,35 @@ _SOME_DAY = re.compile(r"one day,? (?:i|you|we|he|she|they|it|having|be|become)\
 _HALF_MORE = " and a half"
 _LONGEST_LIST = 6
 
+_PLAIN = re.compile(
+    r"(\d{1,4}|[a-z]{3,9})(?:[.):](?![^ \n])| ([a-z]{2,20})(?=[ .,;:)\n]|$)(?! and a half| (?:hours|days|weeks|months|years)))"
+)
+_SPANS = frozenset("seconds minutes hours days weeks months".split())
+# Words that may carry a number on into a longer value.
+_GOES_ON = {spelling.split()[0] for spelling in UNITS} - _SPANS
+_GOES_ON |= {
+    *WORDS,
+    *SCALES,
+    *ORDINALS,
+    *"to or and bis through until till am pm uhr in at noon midday midnight of".split(),
+}
+_GOES_ON |= set(_ADJECTIVES.split("|"))
+
+
+def read_plain_amount(text: str, start: int) -> Value | None:
+    """A short cut for the commonest shapes, a whole number before an ordinary word or a plural unit of time."""
+    found = _PLAIN.match(text, start)
+    if found is None:
+        return None
+    amount = WORDS.get(found[1]) if found[1].isalpha() else int(found[1])
+    word = found[2]
+    if amount is None or word in _GOES_ON or (word and word[:3] in MONTHS):
+        return None
+    if word in _SPANS:
+        return _value(text, start, found.end(), [Decimal(amount)], UNITS[word])
+    keys: tuple[Key, ...] = (("number", amount),)
+    return Value("number", start, found.end(1), (keys,), keys)
+
 
 def read_amount(text: str, start: int) -> Value | None:
     """The amount that begins at `start`."""
@@ -43,10 +73,10 @@ def read_amount(text: str, start: int) -> Value | None:
     if first is None:
         return None if sign else _read_one_unit(text, start)
     numbers = [first]
-    if not _UNIT.match(text, first.end()):
-        numbers = _series(text, first, signed=bool(sign))
+    after = _UNIT.match(text, first.end())
+    if not after and len(numbers := _series(text, first, signed=bool(sign))) > 1:
+        after = _UNIT.match(text, numbers[-1].end())
     end = numbers[-1].end()
-    after = _UNIT.match(text, end)
     unit = UNITS[after[1].replace("-", " ")] if after else None
     if sign and not (unit and unit.kind == "money" and sign[1] == "$" and not _starts_amount(text, after)):
         unit, after = CURRENCY_SIGNS[sign[1].replace("-", " ")], None

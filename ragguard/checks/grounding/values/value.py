@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Set
+from collections.abc import Hashable
 from typing import Literal
 
 from msgspec import Struct
@@ -20,5 +20,5 @@ class Value(Struct, frozen=True, gc=False):
     readings: tuple[tuple[Key, ...], ...]  # in an answer, it is backed when every key of one reading is offered
     offers: tuple[Key, ...]  # in a source
 
-    def is_among(self, offered: Set[Key]) -> bool:
-        return any(all(key in offered for key in reading) for reading in self.readings)
+    def is_among(self, offered: set[Key]) -> bool:
+        return any(map(offered.issuperset, self.readings))

@@ -1,0 +1,119 @@
+"""Finds the numbers and addresses in a text. Each kind has a module that reads one at a given place."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from decimal import Decimal
+from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter, itemgetter
+
+from ragguard.checks.grounding.values.addresses import as_dialled, find_addresses, read_phone
+from ragguard.checks.grounding.values.clock import read_time
+from ragguard.checks.grounding.values.dates import MONTHS, ORDINALS, as_year, read_date
+from ragguard.checks.grounding.values.numerals import FRACTIONS, HAN, WORDS
+from ragguard.checks.grounding.values.quantities import read_amount, read_plain_amount
+from ragguard.checks.grounding.values.units import CURRENCY_SIGNS
+from ragguard.checks.grounding.values.value import Key, Value
+from ragguard.core.text import lowered
+
+_SYMBOLS = re.escape("".join(sign for sign in CURRENCY_SIGNS if len(sign) == 1))
+_SPAN = "(?:minute|hour|day|week|fortnight|month|year|decade|business|working|full|hundred|thousand|[mb]illion|dozen)"
+_FIRST_WORDS = (
+    *(rf"{word}\b" for word in (*WORDS, "noon", "midday", "midnight", "half")),
+    *(rf"{re.escape(sign)}(?= ?\d)" for sign in CURRENCY_SIGNS if len(sign) > 1),
+    *(rf"{month}(?=[a-z]{{0,6}}[.,]? (?:\d|of \d|the |[a-z-]{{2,12}}(?:st|nd|rd|th)\b))" for month in MONTHS),
+    *(f"{word}(?= of )" for word in (*ORDINALS, "thirtieth")),
+    f"a(?=n? {_SPAN})",
+)
+# Where a value may begin. Each shape here lets `re` pass quickly over the rest: it stops only at a character that is
+# no letter, and then tries only the words with the right initial.
+_START = re.compile(
+    "[^a-z](?:"
+    + "".join(
+        f"{initial}(?:{'|'.join(word[1:] for word in group)})|"
+        for initial, group in groupby(sorted(_FIRST_WORDS), itemgetter(0))
+    )
+    + rf"(?P<here>(?<=[{_SYMBOLS}{FRACTIONS}{HAN}])|(?<=[+(.])(?=\d)|(?<=[0-9])(?<![0-9]{{2}})))"
+)
+_LIST_NUMBER = re.compile(r"(?<![^\n])\d\d?[.)]\s")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_VERSION = re.compile(r"\d{1,9}(?:\.\d{1,9}){2,8}(?!\d|,\d)")
+_ALWAYS_OPEN = "24/7"
+_ALWAYS_OPEN_OFFERS = (("second", 24 * 3600), ("second", 7 * 24 * 3600), ("number", 24), ("number", 7))
+
+
+def find_values(original: str) -> list[Value]:
+    """Every value in `original`, in order. Numbers with no unit are among them, with the kind `number`."""
+    text = _comparable(original)
+    addresses = list(find_addresses(text, original))
+    if addresses:
+        text = blanked(text, [(address.start, address.end) for address in addresses])
+    values = []
+    read_up_to = 0
+    for found in _START.finditer(" " + text):
+        start = found.start() - bool(found.lastgroup)
+        if start >= read_up_to and (value := _read(text, start, original)):
+            values.append(value)
+            read_up_to = value.end
+    return sorted(values + addresses, key=attrgetter("start")) if addresses else values
+
+
+def offered_by(text: str) -> set[Key]:
+    """Everything that the values in a source can back."""
+    return {key for value in find_values(text) for key in value.offers}
+
+
+def blanked(text: str, spans: list[tuple[int, int]]) -> str:
+    """`text` with each of `spans`, which are in order, filled with a character that is part of no value."""
+    pieces, at = [], 0
+    for start, end in spans:
+        pieces += [text[at:start], "|" * (end - start)]
+        at = end
+    return "".join(pieces) + text[at:]
+
+
+def _comparable(text: str) -> str:
+    """`text` in lower case with plain digits, spaces and dashes. Each character keeps its place."""
+    return (text if text.isascii() else _NOT_ASCII.sub(lambda found: _plain(found[0]), text)).lower()
+
+
+@lru_cache(maxsize=4096)
+def _plain(character: str) -> str:
+    if character.isdecimal():
+        return str(unicodedata.decimal(character))
+    plain = lowered(character)
+    return plain if len(plain) == 1 else character
+
+
+def _read(text: str, start: int, original: str) -> Value | None:
+    first, before = text[start], text[start - 1 : start]
+    if first in "+(":
+        return read_phone(text, start)
+    if first == "." and before.strip():
+        return None
+    if first.isdecimal() and before.isascii() and before.isalnum():
+        return read_time(text, start) if before == "t" else None  # 2026-03-05T09:00, but not a name such as B12
+    if _LIST_NUMBER.match(text, start):
+        return None
+    if plain := read_plain_amount(text, start):
+        return as_dialled(text, as_year(text, plain)) if plain.kind == "number" and plain.end - start > 2 else plain
+    if not first.isalnum():
+        return read_amount(text, start)
+    moment = read_date(text, start, original) or read_time(text, start)
+    return moment or (_read_digits if first.isdecimal() else read_amount)(text, start)
+
+
+def _read_digits(text: str, start: int) -> Value | None:
+    if text.startswith(_ALWAYS_OPEN, start):
+        return Value("number", start, start + len(_ALWAYS_OPEN), (_ALWAYS_OPEN_OFFERS[:1],), _ALWAYS_OPEN_OFFERS)
+    amount = read_amount(text, start)
+    if amount and amount.kind != "number":
+        return amount
+    if phone := read_phone(text, start):
+        return phone
+    if version := _VERSION.match(text, start):
+        keys: tuple[Key, ...] = (("version", version[0]), ("number", Decimal(".".join(version[0].split(".")[:2]))))
+        return Value("number", start, version.end(), (keys[:1],), keys)
+    return amount and as_dialled(text, as_year(text, amount))

@@ -1,0 +1,46 @@
+"""A text in which values are looked for."""
+
+from __future__ import annotations
+
+import re
+
+from ragguard.checks.grounding.values.numerals import SCALES, WORDS
+from ragguard.checks.grounding.values.scanner import offered_by
+from ragguard.checks.grounding.values.value import Key, Value
+
+_NUMBER_WORD = "|".join((*WORDS, *SCALES, "half"))
+# Neighbours that could make a verbatim match part of another value, as in "C$5", "twenty five days" and "$5 million".
+_JOINS_BEFORE = re.compile(rf"""(?:[^\s(*"]|[^a-z,.:;)\s]\s|\b(?:{_NUMBER_WORD}|(?:hundred|thousand) and)\s)\Z""")
+_JOINS_AFTER = re.compile(
+    rf"""[^\s.,;:)*"!?]|[.,:]\d| (?:[^a-z(\[]|{_NUMBER_WORD}|and (?:a )?half|[a-z]{{0,10}} ?dollars)"""
+)
+_MOST_SEARCHES = 16  # past this many, reading the whole text once is quicker
+
+
+class Source:
+    """Most values are copied letter for letter, so the text is read for values only when one is not."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._searches = 0
+        self._offers: set[Key] | None = None
+
+    def backs(self, value: Value, written: str) -> bool:
+        """Whether the text has `value`, which an answer spells as `written`."""
+        if self._offers is None:
+            if self.quotes(value, written):
+                return True
+            self._offers = offered_by(self._text)
+        return value.is_among(self._offers)
+
+    def quotes(self, value: Value, written: str) -> bool:
+        """A quick test that can only confirm: whether `written` stands here as it is, and plainly on its own."""
+        self._searches += 1
+        if self._searches > _MOST_SEARCHES or value.kind in ("email", "url"):
+            return False
+        start = self._text.find(written)
+        if start < 0:
+            return False
+        end = start + len(written)
+        before, after = self._text[max(start - 14, 0) : start].lower(), self._text[end : end + 20].lower()
+        return not _JOINS_BEFORE.search(before) and not _JOINS_AFTER.match(after)
