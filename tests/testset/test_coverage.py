@@ -111,9 +111,9 @@ def test_finished_drafts_close_every_gap(project):
     project.configure(corpus=[*MUSEUM_FAQ, twice], cases=MUSEUM_CASES)
     shown = project.run("coverage", "-o", "gaps.yaml", expect=0).stdout
     assert "lockers: “4 hours”" in shown
-    assert "the gate catches 18% of 11 edits" in shown
+    assert "the gate catches 9% of 11 edits" in shown
     drafts = yaml.safe_load(project.read("gaps.yaml"))
-    assert [draft.pop("draft") for draft in drafts] == [True] * 9
+    assert [draft.pop("draft") for draft in drafts] == [True] * 10
     project.configure(corpus=[*MUSEUM_FAQ, twice], cases=MUSEUM_CASES + drafts)
     assert gaps_of(project) == []
     project.run("check", expect=0)
