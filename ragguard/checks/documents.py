@@ -14,7 +14,7 @@ from ragguard.core.wording import one_line
 
 EXCERPT_LENGTH = 240
 MOST_EXCERPTS = 10
-_WORDS_IN_A_TEXT = 5  # a bare string with this many words is a chunk, not an id
+_WORDS_IN_A_TEXT = 5  # a bare string with this many words, or a full sentence, is a chunk, not an id
 
 
 class Cut(Struct, frozen=True, gc=False):
@@ -32,7 +32,8 @@ def with_texts(documents: Sequence[Retrieved], corpus: Mapping[str, str]) -> lis
 def _with_text(document: Retrieved, corpus: Mapping[str, str]) -> Retrieved:
     if document.id in corpus:
         return Retrieved(document.id, corpus[document.id], document.score)
-    if len(document.id.split(maxsplit=_WORDS_IN_A_TEXT)) >= _WORDS_IN_A_TEXT:
+    words = len(document.id.split(maxsplit=_WORDS_IN_A_TEXT))
+    if words >= _WORDS_IN_A_TEXT or (words > 1 and document.id.endswith((".", "!"))) or "。" in document.id:
         return Retrieved(document.id, document.id, document.score)
     return document
 
