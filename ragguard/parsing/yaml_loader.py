@@ -24,6 +24,7 @@ _NULLS = {"", "~", "null", "Null", "NULL"}
 _BOOLEANS = {"true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,17})")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]*\.[0-9]+|[0-9]+\.|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
+_TOO_DEEP = f"nested past the limit of {limits.NESTING} levels"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -39,6 +40,8 @@ def load_yaml(
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = min(mark.line + 1 if mark else 1, text.rstrip().count("\n") + 1)
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and can meet its own limit before ours
+            raise bad_input(file, line, _TOO_DEEP, "flatten it", "limit") from error
         began = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
         remedy = "check the indentation, and put quotes round text that holds any of : # [ ] { } * &"
         raise bad_input(file, line, f"not valid YAML: {error.problem}{began}", remedy, "syntax") from error
@@ -97,7 +100,7 @@ class _Builder:
 
     def _within_nesting(self, event: Any, depth: int) -> int:
         if depth > limits.NESTING:
-            raise self._error(event, f"nested past the limit of {limits.NESTING} levels", "flatten it", "limit")
+            raise self._error(event, _TOO_DEEP, "flatten it", "limit")
         return depth
 
     def _scalar(self, event: Any, path: KeyPath) -> Any:

@@ -33,7 +33,7 @@ def written_value(cell: str) -> Any:
     except JsonFault as fault:
         if fault.rule != "syntax":
             raise ValueError(fault.message) from fault
-    if not cell[1:].lstrip().startswith(("'", '"', "{", "(")):
+    if not cell[1:].lstrip(" \n0123456789,").startswith(("'", '"', "{", "(")):
         return None
     try:
         with warnings.catch_warnings():

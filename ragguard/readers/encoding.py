@@ -29,19 +29,19 @@ def wide_encoding(data: bytes) -> str | None:
     return None
 
 
-def decode(data: bytes, file: str, first_line: int = 1) -> str:
-    """`data` as text, with no byte-order mark and with line feeds. Raises InputError."""
+def decode(data: bytes, file: str, first_line: int = 1) -> tuple[str, str]:
+    """`data` as text, with no byte-order mark and with line feeds, and its encoding. Raises InputError."""
     encoding = wide_encoding(data) or "utf-8"
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        from ragguard.readers.legacy_encodings import decode_legacy
+        from ragguard.readers.legacy_encodings import legacy_encoding
 
-        text = decode_legacy(data) if encoding == "utf-8" else ""
-        if not text:
+        if not (legacy := encoding == "utf-8" and legacy_encoding(data)):
             line = first_line + data[: error.start].decode(encoding, "replace").count("\n")
             message = f"is not valid {encoding.upper()} (byte 0x{data[error.start]:02X}), nor clearly another encoding"
             raise bad_input(file, line, message, _REMEDY, "encoding") from error
+        text, encoding = data.decode(legacy), legacy
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # Files that were joined end to end have a mark at each seam, and old tools end a file with Ctrl-Z or padding.
@@ -49,7 +49,7 @@ def decode(data: bytes, file: str, first_line: int = 1) -> str:
     if "\x00" in text:
         line = first_line + text.count("\n", 0, text.index("\x00"))
         raise bad_input(file, line, "holds a zero byte, so it is not text", _REMEDY, "encoding")
-    return text
+    return text, encoding
 
 
 def without_surrogates(text: str) -> str:

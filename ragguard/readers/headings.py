@@ -84,7 +84,7 @@ class Page:
         found += [heading for heading in self._in_html() if heading.line not in taken]
         taken = {heading.line for heading in found}
         leads = [heading for heading in self._leads() if heading.asks and heading.line not in taken]
-        if len(leads) > 2 * sum(heading.asks for heading in found):
+        if len(leads) > 2 * sum(heading.asks and heading.level > 1 for heading in found):
             found += leads
         return sorted(found, key=lambda heading: heading.start)
 

@@ -31,6 +31,7 @@ class InputFile(Struct):
     page: str | None = None  # for a file found by a folder or glob, the id it takes if it is one document
     companions: list[InputFile] = []  # the other files of a format that has several
     errors: int = 0
+    said: set[str] = set()
 
     def content(self) -> bytes:
         self.check_size(limits.FILE_BYTES)
@@ -38,7 +39,13 @@ class InputFile(Struct):
 
     def text(self) -> str:
         """The whole file, with every line ending in a line feed."""
-        return decode(self.content(), self.name)
+        return self.decoded(self.content())
+
+    def decoded(self, data: bytes, first_line: int = 1) -> str:
+        text, encoding = decode(data, self.name, first_line)
+        if not encoding.startswith("utf") and self.is_news(encoding):
+            self.warn(first_line, f"is not UTF-8, so it is read as {encoding}", "save it as UTF-8", "not-utf-8")
+        return text
 
     def data_text(self) -> str:
         """The text, less any code fence that was copied along with it."""
@@ -67,6 +74,12 @@ class InputFile(Struct):
         self.errors += len(problems)
         if self.errors >= MOST_ERRORS:
             raise self.fatal(problems[-1].line, f"reading stopped after {MOST_ERRORS:,} errors", "mend those first")
+
+    def is_news(self, remark: str) -> bool:
+        """True the first time only, for what would hold of row after row."""
+        known = len(self.said)
+        self.said.add(remark)
+        return len(self.said) > known
 
     def warn(self, line: int, message: str, remedy: str, rule: str) -> None:
         self.problems.append(Problem(self.name, line, message, remedy, rule, "warning"))

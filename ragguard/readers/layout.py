@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -35,24 +36,29 @@ class Layout(Struct):
 
 def find_layout(file: InputFile, names: Sequence[str]) -> Layout:
     """The fields among `names`: those that `columns:` maps, and then those known by name."""
+    return _layout(file.role, tuple(file.columns.items()), tuple(names))
+
+
+@lru_cache(maxsize=256)
+def _layout(role: Role, columns: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> Layout:
     layout = Layout(names)
     plains = [plain(name) for name in names]
-    for field, column in file.columns.items():
+    for field, column in columns:
         if column in names:
             layout.places[field] = [names.index(column)]
         elif plain(column) and plain(column) in plains:
             layout.places[field] = [plains.index(plain(column))]
     taken = {places[0] for places in layout.places.values()}
     spare = {place: name for place, name in enumerate(plains) if name and place not in taken}
-    for field, ranked in _candidates(file.role, names, spare).items():
-        if field not in file.columns:
+    for field, ranked in _candidates(role, names, spare).items():
+        if field not in dict(columns):
             _choose(layout, field, ranked)
-    if file.role not in ("document", "message"):
-        _place_by_company(layout, file.role, spare)
+    if role not in ("document", "message"):
+        _place_by_company(layout, role, spare)
     if spare:
         from ragguard.readers.misspelling import misspelt_fields
 
-        for place, guess in misspelt_fields(file.role, spare, layout.places):
+        for place, guess in misspelt_fields(role, spare, layout.places):
             remedy = f"did you mean {guess}? If it is a column of your own, rename it"
             layout.faults.append(Fault(names[place], f"unknown key {quote(names[place])}", remedy, "unknown-key"))
     return layout

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 
 from ragguard.readers.input_file import Role
 from ragguard.readers.names import OWN, USUAL, known_names
@@ -18,20 +19,30 @@ _ORDINARY = (
 
 def misspelt_fields(role: Role, spare: Mapping[int, str], present: Collection[str]) -> Iterator[tuple[int, str]]:
     """The position of each plain name in `spare` that is a slip for a known one, and that name."""
-    ordinary = _ORDINARY.split()
+    ordinary, near_lengths = set(_ORDINARY.split()), _by_length(role)
     for place, name in spare.items():
         if name in ordinary:
             continue
-        for known, (field, rank, spelling) in known_names(role).items():
-            slips = _slips_allowed(known, rank)
-            if not slips or abs(len(name) - len(known)) > slips:
-                continue
+        letters = set(name)
+        for known, slips in near_lengths.get(len(name), ()):
+            field, rank, spelling = known_names(role)[known]
             # Beside the real field, `labels` or `answer2` is the user's own, but `fcat` is still a slip.
             if field in present and (rank != OWN or known in name):
                 continue
-            if _within(name, known, slips):
+            if len(letters.difference(known)) <= slips and _within(name, known, slips):
                 yield place, spelling
                 break
+
+
+@cache
+def _by_length(role: Role) -> dict[int, list[tuple[str, int]]]:
+    """For each length of a name, the known names that it could be a slip for, and the slips allowed."""
+    near: dict[int, list[tuple[str, int]]] = {}
+    for known, (_, rank, _) in known_names(role).items():
+        if slips := _slips_allowed(known, rank):
+            for length in range(len(known) - slips, len(known) + slips + 1):
+                near.setdefault(length, []).append((known, slips))
+    return near
 
 
 def _slips_allowed(known: str, rank: int) -> int:

@@ -50,7 +50,8 @@ _NAMES: dict[Role, dict[str, str]] = {
     "document": {
         "id": "/ doc_id document_id chunk_id faq_id qna_id qid article_id entry_id question_id docno slug",
         "text": f"{_ANSWER} answer_text content contents page_content body "
-        "/ passage chunk document context article description solution answer_html html",
+        "/ passage chunk document article description solution truth ground_truth expected_output expected_answer "
+        "reference_answer reference context answer_html html",
         "title": f"/ question {_QUESTION} heading headline subject faq name",
         "topic": _TOPIC,
     },

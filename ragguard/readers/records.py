@@ -11,7 +11,6 @@ from ragguard.readers.input_file import InputFile, Row
 from ragguard.readers.layout import Layout, columns_hint, find_layout
 from ragguard.readers.names import REQUIRED
 from ragguard.readers.rows import checked_row, quick_row
-from ragguard.readers.values import gather
 
 _MOST_LAYOUTS = 1000  # kept at once, for logs whose keys differ in every row
 
@@ -69,15 +68,18 @@ def _lift(record: dict[str, Any], path: str) -> None:
 
 
 def _row(file: InputFile, layout: Layout, record: dict[str, Any], line: int) -> Row | None:
+    from ragguard.readers.values import gather  # which a clean file never needs
+
     for fault in layout.faults:
         file.error(line_at(record, [fault.column], line), fault.message, fault.remedy, fault.rule)
     if layout.faults:
         return None
     required = REQUIRED[file.role]
     if not layout.has(*required):
-        all_known = len(record) <= len(layout.places)
-        remedy = f"add {required[0]}" if all_known else f"add it, or else: {columns_hint(required[0], layout.names)}"
-        file.error(line, f"this row has no {required[0]}", remedy, "missing-key")
+        if len(record) <= len(layout.places):
+            file.error(line, f"this row has no {required[0]}", f"add {required[0]}", "missing-key")
+        elif file.is_news(hint := columns_hint(required[0], layout.names)):
+            file.error(line, f"this row, like any other with its keys, has no {required[0]}", hint, "missing-key")
         return None
     try:
         fields = gather(layout, list(record.values()), cells=False)

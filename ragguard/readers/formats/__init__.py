@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
+import msgspec
+
+from ragguard.core import limits
 from ragguard.core.errors import InputError, Problem, nearest
 from ragguard.core.wording import quote
-from ragguard.readers.input_file import WHOLE, InputFile, Share
+from ragguard.readers.input_file import WHOLE, InputFile, Row, Share
 from ragguard.readers.names import fields_of
 
 # Each format's module, and the extensions that imply it.
@@ -52,12 +55,19 @@ def read_file(file: InputFile, format: str | None, share: Share = WHOLE) -> Iter
         rows = list(module.read(file))
         if not rows and not any(problem.severity == "error" for problem in file.problems[before:]):
             raise file.fatal(1, f"holds no {file.role}s", "add some, or take the file out of the manifest", "no-rows")
+        _check_row_sizes(file, rows)
         yield from rows[len(rows) * index // count : len(rows) * (index + 1) // count]
     except InputError as error:
         file.problems.extend(error.problems)
     except OSError as error:
         message = f"cannot be read ({error.strerror})"
         file.problems.append(Problem(file.name, 0, message, "check its path and permissions", "missing-file"))
+
+
+def _check_row_sizes(file: InputFile, rows: list[Row]) -> None:
+    for row in rows if file.path.stat().st_size > limits.ROW_BYTES else ():
+        if len(msgspec.json.encode(row)) > limits.ROW_BYTES:
+            raise file.row_too_large(row.line)
 
 
 def _module(file: InputFile, format: str | None) -> Any:

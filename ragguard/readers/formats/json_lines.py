@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from ragguard.core import limits
-from ragguard.readers.encoding import decode, wide_encoding
+from ragguard.readers.encoding import wide_encoding
 from ragguard.readers.input_file import WHOLE, InputFile, Row, Share
 from ragguard.readers.json_values import JsonFault, parse_json, quick_object
 from ragguard.readers.records import record_rows
@@ -49,7 +49,7 @@ def records(file: InputFile, share: Share = WHOLE) -> Iterator[tuple[int, Any]]:
                 raise file.row_too_large(number)
             if (record := quick_object(line)) is not None:
                 yield number, record
-            elif text := decode(line, file.name, number).strip():
+            elif text := file.decoded(line, number).strip():
                 try:
                     yield number, parse_json(text.removesuffix(","))
                 except JsonFault as fault:

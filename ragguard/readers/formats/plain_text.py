@@ -28,7 +28,7 @@ def read(file: InputFile) -> Iterator[Row]:
     if file.role == "message":
         return delimited.text_rows(file, text) if _is_table(file, text, []) else record_rows(file, _messages(lines))
     uncommented = [(number, line) for number, line in lines if not line.startswith("# ") and line != "sep=|"]
-    barred = [line for _, line in uncommented if line.find("|") > 0]
+    barred = [line for _, line in uncommented if line.partition("\t")[0].find("|") > 0]
     if barred and len(barred) * 2 >= len(uncommented) and not _is_other_header(file, barred[0]):
         return record_rows(file, _barred(file, uncommented))
     if _is_table(file, text, uncommented):
