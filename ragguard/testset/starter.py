@@ -1,0 +1,121 @@
+"""Writes a new project: its manifest, cases and baseline, all together or not at all."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+from msgspec import Struct
+
+from ragguard.core.errors import InputError, Problem, bad_input, raise_errors
+from ragguard.core.rows import Document
+from ragguard.core.settings import Source
+from ragguard.manifest.loader import MANIFEST_NAMES, load_manifest
+from ragguard.parsing.schema import schema_path
+from ragguard.pipeline.accept import accept
+from ragguard.readers import read_documents
+from ragguard.system.atomic import write_whole
+from ragguard.system.tree import WorkingTree, as_text
+from ragguard.testset import starter_example
+from ragguard.testset.case_writer import as_yaml_entry
+from ragguard.testset.starter_cases import starter_cases
+
+SUITE = "faq"
+CASES_FILE = "ragguard.cases.yaml"
+BASELINE_FILE = "ragguard.baseline.jsonl"
+SCHEMA_FILE = "ragguard.schema.json"  # a copy, so that editors need no network and no path of one machine
+EXAMPLE_FILE = "example-faq.md"
+
+_MANIFEST = """\
+# yaml-language-server: $schema={schema}
+version: 1
+suites:
+  {suite}:
+    corpus: {corpus}
+    cases: {cases}
+    # The built-in search tests the FAQ. To test your own app in its place:
+    #   target: {{type: python, call: "bot:ask"}}
+    target: {{type: bm25, language: english, top_k: 3}}
+"""
+_CASES_HEADING = """\
+# Starter cases, one for each question of the FAQ. They are easy ones, since they use the FAQ's own
+# words. They fail when an entry is deleted or renamed (expected) or a figure in it changes (fact).
+# To test the search too, reword each question as a customer would ask it, and add some like this:
+#
+# - question: Something that the FAQ does not cover?
+#   unanswerable: true
+
+"""
+
+
+class Starter(Struct):
+    """What `start_project` found and wrote."""
+
+    documents: list[Document]
+    warnings: list[Problem]
+    cases: list[dict[str, Any]]  # those made from the user's FAQ
+    written: list[str]
+    failing: int = 0
+
+
+def start_project(manifest: Path, faq: str | None, columns: Mapping[str, str]) -> Starter:
+    """Set up `manifest` for the FAQ at a path from the working directory, or else for an example."""
+    folder = manifest.parent
+    _refuse_existing(manifest, [CASES_FILE, BASELINE_FILE, *([] if faq else [EXAMPLE_FILE])])
+    if faq:
+        starter = _from_faq(faq, columns)
+        path = as_text(Path(_relative(faq, folder)).as_posix())
+        corpus = {"path": path, "columns": dict(columns)} if columns else path
+        files = {CASES_FILE: _CASES_HEADING + "\n".join(map(as_yaml_entry, starter.cases))}
+    else:
+        starter, corpus = Starter([], [], [], []), EXAMPLE_FILE
+        files = {EXAMPLE_FILE: starter_example.FAQ, CASES_FILE: starter_example.CASES}
+    if not os.path.lexists(folder / SCHEMA_FILE):
+        files[SCHEMA_FILE] = schema_path("manifest").read_text(encoding="utf-8")
+    files[manifest.name] = _MANIFEST.format(schema=SCHEMA_FILE, suite=SUITE, corpus=_inline(corpus), cases=CASES_FILE)
+    starter.written = [*files, BASELINE_FILE]
+    try:
+        for name, content in files.items():
+            write_whole(folder / name, content.encode())
+        entries = accept(load_manifest(manifest)).baseline.suites[SUITE]
+    except BaseException:
+        for name in starter.written:
+            with suppress(OSError):
+                (folder / name).unlink()
+        raise
+    starter.failing = sum(entry.status == "fail" for entry in entries.values())
+    return starter
+
+
+def _refuse_existing(manifest: Path, others: list[str]) -> None:
+    manifests = MANIFEST_NAMES if manifest.name in MANIFEST_NAMES else [manifest.name]
+    remedy = "init overwrites nothing, so move it away, or run init in another folder"
+    taken = [name for name in (*manifests, *others) if os.path.lexists(manifest.parent / name)]
+    if taken:
+        raise InputError(*(Problem(as_text(name), 0, "already exists", remedy) for name in taken))
+
+
+def _from_faq(faq: str, columns: Mapping[str, str]) -> Starter:
+    problems: list[Problem] = []
+    documents = read_documents([Source(as_text(faq), columns=dict(columns))], WorkingTree(Path()), problems)
+    raise_errors(problems)
+    if not (cases := starter_cases(documents)):
+        raise bad_input(as_text(faq), 0, "holds no words to ask about", "give its entries questions or text")
+    return Starter(documents, problems, cases, [])
+
+
+def _relative(path: str, folder: Path) -> str:
+    try:
+        return os.path.relpath(path, folder)
+    except ValueError:  # on another drive
+        return str(Path(path).absolute())
+
+
+def _inline(value: object) -> str:
+    """`value` as YAML on one line."""
+    line = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=float("inf"))
+    return line.strip()[1:-1]

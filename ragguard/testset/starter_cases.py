@@ -1,0 +1,101 @@
+"""Makes a first test set from an FAQ alone: each entry's own question, its id, and the figures in its answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ragguard.checks.grounding.values import Value, find_values
+from ragguard.core.ids import derive_id, distinct_ids
+from ragguard.core.rows import Document
+from ragguard.core.settings import Target
+from ragguard.core.text import contains, fold, words
+from ragguard.targets.retrievers import build_retriever
+
+MOST_FACTS = 8
+_TOP_K = 3  # the default, with which the starter manifest runs
+_RIVALS = 10  # documents that could take a deleted one's place, and hide that a fact is gone
+_MOST_CONTEXT = 3  # words added on each side to make a figure distinctive
+_OPENING_WORDS = 20
+_SENTENCE_END = re.compile(r"(?<=[a-z]{2}[.!])\s|(?<=[?？。！])|\n")
+_WORD_AFTER = re.compile(r" [^\W\d_]+(?![\w'’-])")
+
+
+def starter_cases(documents: Sequence[Document]) -> list[dict[str, Any]]:
+    """A case for each question, as rows to write. Entries that ask the same question share one."""
+    askers: dict[str, list[Document]] = {}
+    for document in documents:
+        if key := " ".join(words(_question(document))):
+            askers.setdefault(key, []).append(document)
+    groups = list(askers.values())
+    questions = [_question(group[0]) for group in groups]
+    stems = [group[0].id if len(group) == 1 else derive_id(_question(group[0])) for group in groups]
+    ids = distinct_ids(questions, stems, (), str)
+    retriever = build_retriever(Target(), documents, questions)
+    folded = {document.id: fold(document.content) for document in documents}
+    cases = []
+    for name, question, group in zip(ids, questions, groups, strict=True):
+        ranked = [found.id for found in retriever.search(question, _RIVALS)]
+        facts = [
+            fact
+            for document in group
+            if document.id in ranked[:_TOP_K]
+            for fact in _facts(document, [folded[other] for other in ranked if other != document.id])
+        ]
+        expected = [document.id for document in group]
+        row = {"id": name, "question": question, "topic": group[0].topic, "expected": expected, "fact": facts}
+        cases.append({key: _alone(value) for key, value in row.items() if value})
+    return cases
+
+
+def _alone(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+
+def _question(document: Document) -> str:
+    """The title's first line, as a title may list several wordings; or else the text's opening words."""
+    if document.title:
+        return " ".join(document.title.strip().partition("\n")[0].split())
+    sentences = (part.split() for part in _SENTENCE_END.split(document.text[:2000]) if words(part))
+    return " ".join(next(sentences, [])[:_OPENING_WORDS])[:200]
+
+
+def _facts(document: Document, rivals: Sequence[str]) -> list[str]:
+    """Phrases that hold the answer's figures and stand nowhere else, so that changing a figure fails the case."""
+    text, own = document.text, fold(document.content)
+    elsewhere = [fold(document.title), *rivals]
+    values = sorted((value for value in find_values(text) if _is_figure(value, text)), key=lambda v: v.kind == "number")
+    facts: dict[str, str] = {}
+    for value in values[: 4 * MOST_FACTS]:
+        for phrase in _phrases(value, text):
+            wording = fold(phrase)
+            if contains(own, wording) and not any(contains(other, wording) for other in elsewhere):
+                facts.setdefault(wording, phrase)
+                break
+    return list(facts.values())[:MOST_FACTS]
+
+
+def _is_figure(value: Value, text: str) -> bool:
+    """Whether a customer would rely on it. A link, a list's numbering, "one" or the 19 of COVID-19 is no figure."""
+    if value.kind != "number":
+        return value.kind != "url"
+    before = text[value.start - 1 : value.start]
+    is_counting = text[value.start].isdigit() and bool(_WORD_AFTER.match(text, value.end))
+    return is_counting and before in ("", " ", "\n", "(")
+
+
+def _phrases(value: Value, text: str) -> Iterator[str]:
+    """The value with more and more of its sentence round it. A bare number starts with the word that it counts."""
+    ends = [value.end]
+    while len(ends) <= _MOST_CONTEXT and (word := _WORD_AFTER.match(text, ends[-1])):
+        ends.append(word.end())
+    starts = [value.start]
+    # The same pattern finds the words before the value, in the text turned round.
+    backwards = text[max(value.start - 200, 0) : value.start][::-1]
+    while len(starts) <= _MOST_CONTEXT and (word := _WORD_AFTER.match(backwards, value.start - starts[-1])):
+        starts.append(value.start - word.end())
+    spans = sorted((left + right, left, right) for left in range(len(starts)) for right in range(len(ends)))
+    for _, left, right in spans:
+        if right or value.kind != "number":
+            yield " ".join(text[starts[left] : ends[right]].split())

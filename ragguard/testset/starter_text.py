@@ -1,0 +1,81 @@
+"""What `ragguard init` tells the user: what it found, what it wrote, and what to do next."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections.abc import Iterator
+
+from ragguard.core.versions import RELEASE
+from ragguard.core.wording import counted, one_line, printable, quote
+from ragguard.testset.starter import CASES_FILE, EXAMPLE_FILE, Starter
+
+_WORKFLOW = """\
+name: ragguard
+on:
+  pull_request:
+  merge_group:
+permissions:
+  contents: read
+  pull-requests: write
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: OWNER/ragguard@v{release}"""
+_HOOKS = """\
+repos:
+  - repo: https://github.com/OWNER/ragguard
+    rev: v{release}
+    hooks:
+      - id: ragguard-validate
+      - id: ragguard-check"""
+
+
+def workflow(manifest: str) -> str:
+    """A workflow for the manifest at this path in the repository."""
+    inputs = f"\n        with:\n          manifest: {json.dumps(manifest)}" if manifest != "ragguard.yaml" else ""
+    return _WORKFLOW.format(release=RELEASE) + inputs
+
+
+def describe(starter: Starter, faq: str | None, manifest_in_repository: str, named_manifest: str | None) -> str:
+    check = "ragguard check" + (f" -m {shlex.quote(printable(named_manifest))}" if named_manifest else "")
+    if faq:
+        trial = f"delete an entry from {one_line(faq)}"
+        then = f"Then reword the questions in {CASES_FILE} as your customers ask them."
+    else:
+        trial = f"change $7 to $9 in {EXAMPLE_FILE}"
+        then = "To start from your own FAQ, delete these files and run: ragguard init YOUR-FAQ-FILE"
+    parts = [
+        "\n".join(_findings(starter, faq)) if faq else "Set up an example: the FAQ of a swimming pool, and its cases.",
+        f"Wrote {', '.join(map(one_line, sorted(starter.written)))}. Commit them all.",
+        f"To gate pull requests, save this as .github/workflows/ragguard.yml:\n\n{workflow(manifest_in_repository)}",
+        f"To gate commits, add this to .pre-commit-config.yaml:\n\n{_HOOKS.format(release=RELEASE)}",
+        "In both, OWNER is the account that holds your copy of ragguard.",
+        f"Next: run {check}, which passes. Now {trial}, and run it again.\n{then}",
+    ]
+    return "\n\n".join(parts)
+
+
+def _findings(starter: Starter, faq: str) -> Iterator[str]:
+    documents, cases = starter.documents, starter.cases
+    topics = {document.topic for document in documents if document.topic}
+    grouping = f" under {counted(len(topics), 'topic')}" if topics else ""
+    yield f"Found {counted(len(documents), 'entry', 'entries')}{grouping} in {one_line(faq)}. The first:"
+    if documents[0].title:
+        yield f"  question  {quote(documents[0].title, 90)}"
+    yield f"  text      {quote(documents[0].text, 90)}"
+    yield from (f"Warning: {printable(str(problem))}" for problem in starter.warnings[:5])
+    with_facts = sum("fact" in case for case in cases)
+    figures = f", and {with_facts:,} of them a changed figure" if with_facts else ""
+    yield f"\nMade {counted(len(cases), 'starter case')}. These are easy ones, in the FAQ's own words."
+    yield f"They catch a deleted entry{figures}."
+    if untitled := sum(not document.title for document in documents):
+        yield f"Entries with no question, for which the opening words stand in: {untitled:,}."
+    if shared := sum(len(case["expected"]) for case in cases if isinstance(case["expected"], list)):
+        yield f"Entries that ask the same question as another, and share its case: {shared:,}."
+    if starter.failing:
+        yield f"Questions that do not find their own entry, recorded as known failures: {starter.failing:,}."
