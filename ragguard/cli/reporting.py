@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -93,13 +93,18 @@ def _runner_report(report: Report, options: argparse.Namespace, event: Event | N
 
 
 def report_failure(
-    error: RagguardError, manifest: str, options: argparse.Namespace, event: Event, *, redact: bool = False
+    error: RagguardError,
+    manifest: str,
+    options: argparse.Namespace,
+    event: Event,
+    suites: Sequence[str] = (),
+    *,
+    redact: bool = False,
 ) -> None:
     """Tell the pull request that there is no verdict, so that an earlier pass does not stay on it."""
     from ragguard.github.publish import publish_failure
 
     comment = not options.no_comment and not getattr(options, "shard", None)
-    suites = getattr(options, "suite", ())
     publish_failure(
         error, manifest, event, comment=comment, warn=console.note, emit=_emitter(options), suites=suites, redact=redact
     )

@@ -82,7 +82,7 @@ def _empty_report(manifest: Manifest, selected: Sequence[Suite], options: Option
         digest=inputs_digest(manifest, selected) if options.digests else "",
         baseline_digest=files_digest([manifest.baseline], tree) if options.digests else "",
         shard=options.shard,
-        whole_manifest=len(selected) == len(manifest.suites),
+        whole_manifest=not options.suites,
     )
     skipped = "it needs a live app or a model, and this run is offline"
     return Report(

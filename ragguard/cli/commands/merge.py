@@ -26,7 +26,11 @@ def run(options: argparse.Namespace) -> int:
             shards.append((str(path), read_report(path)))
         report = merge_reports(shards)
     except RagguardError as error:
-        if event:
-            reporting.report_failure(error, shards[0][1].manifest if shards else "ragguard.yaml", options, event)
+        if event and shards:
+            first = shards[0][1]
+            suites = () if first.covers.whole_manifest else first.covers.suites
+            reporting.report_failure(error, first.manifest, options, event, suites)
+        elif event:
+            reporting.report_failure(error, "ragguard.yaml", options, event)
         raise
     return reporting.deliver(report, options, event)
