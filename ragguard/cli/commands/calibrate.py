@@ -1,0 +1,30 @@
+"""`ragguard calibrate`: measure the checks against labels, and find the settings that serve best."""
+
+from __future__ import annotations
+
+import argparse
+
+from ragguard.cli import console, options
+from ragguard.core.errors import EXIT_PASS, EXIT_UNFINISHED
+from ragguard.manifest.loader import load_manifest
+from ragguard.testset.calibration import calibrate
+from ragguard.testset.calibration_text import describe
+
+MOST_FAILURES_SHOWN = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_manifest(parser)
+    options.add_suite(parser)
+    options.add_format(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    suites, failures = calibrate(load_manifest(arguments.manifest), arguments.suite, console.progress)
+    if arguments.format == "json":
+        console.show_json({"suites": suites})
+    else:
+        console.show(describe(suites))
+    for failure in failures[:MOST_FAILURES_SHOWN]:
+        console.note(f"{failure.file}:{failure.line}: {failure.reasons[0].message}")
+    return EXIT_UNFINISHED if failures else EXIT_PASS
