@@ -59,7 +59,7 @@ class ChatClient:
             name.lower(): self._secrets.expand(value, suite.file, suite.line_of(f"faithfulness.headers.{name}"))
             for name, value in settings.headers.items()
         }
-        self._session = http.open_session(settings.concurrency)
+        self._session = http.open_session(self._url, settings.concurrency)
         self._refused: set[str] = set()
         self._outages = 0
         self._has_replied = False

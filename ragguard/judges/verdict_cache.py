@@ -6,8 +6,6 @@ until `accept` folds them in.
 
 from __future__ import annotations
 
-import os
-import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -19,7 +17,8 @@ from ragguard.core.errors import InputError, bad_input
 from ragguard.core.ids import digest
 from ragguard.core.settings import Suite
 from ragguard.system.atomic import locked, write_whole
-from ragguard.system.tree import on_disk
+from ragguard.system.git import Repository
+from ragguard.system.tree import on_disk, repository_root
 
 FORMAT = 1
 SIDE_FOLDER = ".ragguard"
@@ -166,13 +165,8 @@ def _corrupt(name: str, line: int) -> InputError:
 
 def _is_tracked(path: Path) -> bool:
     path = path.resolve()
-    if not path.is_file() or not any((folder / ".git").exists() for folder in path.parents):
+    if not path.is_file() or repository_root(path.parent) is None:
         return False
-    # A git hook's variables hold paths that are relative to another folder.
-    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE")}
-    command = ["git", "--literal-pathspecs", "ls-files", "--", path.name]
-    try:
-        listed = subprocess.run(command, cwd=path.parent, env=environment, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return path.parent.name != SIDE_FOLDER  # git cannot say, so assume what is usual
-    return bool(listed.stdout)
+    listed = Repository(path.parent).output("--literal-pathspecs", "ls-files", "--", path.name)
+    # Where git cannot say, assume what is usual.
+    return path.parent.name != SIDE_FOLDER if listed is None else bool(listed)

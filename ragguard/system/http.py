@@ -35,9 +35,12 @@ class Response:
     seconds: float = 0  # this attempt alone
 
 
-def open_session(connections: int) -> requests.Session:
-    """A session that keeps a connection for each of that many threads."""
+def open_session(url: str, connections: int) -> requests.Session:
+    """A session for many requests to one URL, from that many threads."""
     session = requests.Session()
+    # Left to itself, requests searches the environment anew for each request, which takes longer than sending it.
+    found = session.merge_environment_settings(url, {}, None, None, None)
+    session.proxies, session.verify, session.trust_env = dict(found["proxies"]), found["verify"], False
     for scheme in ("http://", "https://"):
         session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=connections))
     return session

@@ -43,11 +43,11 @@ class HttpApp:
             for name, value in target.headers.items()
         }
         self._body = _body(suite, self._secrets)
-        self._session = http.open_session(target.concurrency)
+        self._session = http.open_session(self._url, target.concurrency)
         # A session cookie would make each answer depend on the questions before it.
         self._session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
 
-    def ask(self, case: Case) -> Reply:
+    def ask(self, case: Case, *, probe: bool = False) -> Reply:
         response = self._post(case.question)
         if not 200 <= response.status < 300:
             kind = AppError if response.status in _ABOUT_THE_QUESTION else OutageError
