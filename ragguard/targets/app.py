@@ -20,8 +20,11 @@ class StartError(AppError):
 
 
 class App(Protocol):
-    def ask(self, case: Case) -> Reply:
-        """Put one question to the app, or raise AppError. Many threads call this at once."""
+    def ask(self, case: Case, *, probe: bool = False) -> Reply:
+        """Put one question to the app, or raise AppError. Many threads call this at once.
+
+        A `probe` tests whether the app is down, so it must not wait behind questions that hang.
+        """
 
     def close(self) -> None:
-        """Stop everything that the app started, even while questions are in flight."""
+        """Stop everything that the app started, even while questions are in flight. May be called twice."""

@@ -19,6 +19,7 @@ import psutil
 from ragguard.core import limits
 
 GRACE_SECONDS = 1.0
+_KILL_SECONDS = 10
 _KEPT_BYTES = 64 * limits.KIB
 
 
@@ -54,6 +55,7 @@ class Child:
         self._sent = self._written = 0
         self._left_unread: bool | None = None  # known once the process has ended
         self._tail = b""
+        self._exited = threading.Event()
         _in_background(self._write, stdin)
         self._stderr_reader = _in_background(self._read_stderr)
         _in_background(self._wait, _in_background(_read_lines, stdout, on_line), on_exit)
@@ -85,17 +87,12 @@ class Child:
         try:
             self._outbox.put(None)
             if politely:
-                self._linger()
+                self._exited.wait(GRACE_SECONDS)
             _signal_all(family, psutil.Process.terminate)  # a wrapper such as `docker run` passes this on
-            self._linger()
+            self._exited.wait(GRACE_SECONDS)
         finally:
             _signal_all(family, psutil.Process.kill)
-            self._process.wait()
-            self._kill_group()
-
-    def _linger(self) -> None:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(GRACE_SECONDS)
+            self._exited.wait(_KILL_SECONDS)
 
     def _family(self) -> list[psutil.Process]:
         """The process and its descendants, including those that have left its process group."""
@@ -114,6 +111,7 @@ class Child:
     def _wait(self, stdout_reader: threading.Thread, on_exit: Callable[[int], None]) -> None:
         code = self._process.wait()
         self._kill_group()
+        self._exited.set()
         self._left_unread = self.has_unread_input
         _close(self._stdin)
         self._outbox.put(None)

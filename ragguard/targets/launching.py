@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from ragguard.core.errors import bad_input
 from ragguard.core.settings import Suite
 from ragguard.core.wording import quote
-from ragguard.system.tree import on_disk
+from ragguard.system.tree import on_disk, repository_root
 
 _WORKER = Path(__file__).with_name("worker.py")
 _INTERPRETERS = ("bin/python", "Scripts/python.exe", "python.exe")  # the last is conda's on Windows
@@ -70,12 +70,10 @@ def _likely_interpreters(folder: Path, environment: Mapping[str, str]) -> list[s
     return list(by_folder.values())
 
 
-def _project_folders(folder: Path) -> Iterator[Path]:
+def _project_folders(folder: Path) -> list[Path]:
     """The manifest's folder, and those above it within its repository."""
-    yield folder
-    chain = [folder, *folder.parents]
-    root = next((at for at, place in enumerate(chain) if os.path.lexists(place / ".git")), 0)
-    yield from chain[1 : root + 1]
+    root = repository_root(folder)
+    return [folder, *(place for place in folder.resolve().parents if root and place.is_relative_to(root))]
 
 
 def _interpreter_in(prefix: Path) -> str | None:

@@ -14,6 +14,8 @@ from ragguard.system.threads import exit_on_termination, in_threads
 from ragguard.targets.app import App, AppError, OutageError, StartError
 
 SUSPICIOUS_STREAK = 3
+SAME_ERROR_STREAK = 25  # an app that answers, but always with one error, has lost its key or its database
+FEW_CASES = 5  # with no more left, asking them all costs about as much as probing
 
 
 def ask_app(suite: Suite, cases: Sequence[Case], folder: Path, advance: Callable[[int], None]) -> list[list[Reply]]:
@@ -49,47 +51,55 @@ class _Run:
         self._lock = threading.Lock()
         self._pending = deque(range(len(cases)))
         self._asked_early: dict[int, list[Reply]] = {}
-        self._answered: Case | None = None  # the last case that the app dealt with
-        self._outages: list[str] = []  # since then
+        self._answered: Case | None = None  # the last case that got a reply
+        self._outages: list[str] = []  # in a row
+        self._recent_errors: deque[str | None] = deque(maxlen=SAME_ERROR_STREAK)
         self._down: str | None = None
 
     def finish_next(self, _turn: int) -> tuple[int, list[Reply]]:
         """The position and replies of the next case."""
         with self._lock:  # held while probing, so that no new case is asked of a doubtful app
-            if self._down is None and len(self._outages) >= SUSPICIOUS_STREAK:
+            if self._down is None and len(self._outages) >= SUSPICIOUS_STREAK and len(self._pending) > FEW_CASES:
                 self._probe()
             index = self._pending.popleft()
         if index in self._asked_early:
             return index, self._asked_early.pop(index)
         if self._down is not None:
-            return index, [Reply(error=f"not asked, because the app is down: {self._down}")] * self._repeats
+            return index, [self._abandoned()] * self._repeats
         return index, self._ask(self._cases[index], self._repeats)
+
+    def _abandoned(self) -> Reply:
+        return Reply(error=f"the app is down, so the run ended early: {self._down}")
 
     def _probe(self) -> None:
         """Try a question that worked before, then some from elsewhere in the suite. If all fail, the app is down."""
         last = len(self._pending) - 1
         elsewhere = [self._pending[at] for at in (last, last // 2, last // 4)]
         if self._answered is not None:
-            self._ask(self._answered, 1)
+            self._ask(self._answered, 1, probe=True)
             del elsewhere[1:]
         for index in elsewhere:
             if self._outages and index not in self._asked_early:
-                self._asked_early[index] = self._ask(self._cases[index], self._repeats)
+                self._asked_early[index] = self._ask(self._cases[index], self._repeats, probe=True)
         if len(outages := self._outages) >= SUSPICIOUS_STREAK:
-            self._down = outages[-1]
+            self._down = self._down or outages[-1]
+            self._app.close()
 
-    def _ask(self, case: Case, times: int) -> list[Reply]:
+    def _ask(self, case: Case, times: int, *, probe: bool = False) -> list[Reply]:
         replies, outages = [], 0
         for _ in range(times):
             try:
-                replies.append(self._app.ask(case))
+                replies.append(self._app.ask(case, probe=probe))
+            except StartError as error:
+                self._down = self._down or str(error)
+                return [self._abandoned()] * times
             except AppError as error:
                 replies.append(Reply(error=str(error)))
-                outages += isinstance(error, OutageError | StartError)
-                if isinstance(error, StartError):
-                    self._down = str(error)
-        if outages == times:
-            self._outages.append(replies[-1].error or "")
+                outages += isinstance(error, OutageError)
+        self._recent_errors.append(last_error := replies[-1].error)
+        if outages == times or (last_error and list(self._recent_errors).count(last_error) == SAME_ERROR_STREAK):
+            self._outages.append(last_error or "")
         else:
-            self._answered, self._outages = case, []
+            self._outages = []
+            self._answered = self._answered if last_error else case
         return replies

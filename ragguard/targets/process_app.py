@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from ragguard.core.rows import Case, Reply
@@ -30,21 +30,22 @@ class ProcessApp:
         self._first_failure: StartError | None = None
         self._given_up: StartError | None = None
 
-    def ask(self, case: Case) -> Reply:
-        alone = False
+    def ask(self, case: Case, *, probe: bool = False) -> Reply:
+        alone = probe
         while True:
             try:
-                with self._turns.take(alone=alone):
+                with self._turns.take(alone=alone, urgent=probe):
                     return self._ask_once(case)
             except CutShortError as cut:
                 # Asked again with nothing else in flight, a question shows whether the crash was its own.
                 alone = alone or cut.suspect
 
     def close(self) -> None:
-        self._given_up = StartError("the run has ended")
+        self._given_up = self._given_up or StartError("the run has ended")
         with self._lock:
             if self._conversation:
                 self._conversation.close()
+                self._conversation = None
 
     def _ask_once(self, case: Case) -> Reply:
         conversation = self._current()
@@ -90,19 +91,21 @@ class _Turns:
     """Lets many questions be in flight together, or one by itself."""
 
     def __init__(self) -> None:
+        self._queue = threading.Lock()  # all but the urgent pass this before the door
         self._door = threading.Lock()
         self._left = threading.Condition()
         self._inside = 0
 
     @contextmanager
-    def take(self, *, alone: bool) -> Iterator[None]:
+    def take(self, *, alone: bool, urgent: bool) -> Iterator[None]:
+        queue = nullcontext() if urgent else self._queue
         if alone:
-            with self._door:
+            with queue, self._door:
                 with self._left:
                     self._left.wait_for(lambda: not self._inside)
                 yield
             return
-        with self._door, self._left:
+        with queue, self._door, self._left:
             self._inside += 1
         try:
             yield

@@ -11,9 +11,6 @@ from ragguard.readers.retrieved import parse_retrieved
 from ragguard.system.secrets import Secrets
 from ragguard.targets.app import AppError
 
-_SENTENCE_WORDS = 3
-_LONGEST_ID_WORDS = 12
-
 
 def read_reply(value: Any, seconds: float, secrets: Secrets) -> Reply:
     """`value` is {retrieved, answer}, a list of documents, or an answer. Raises AppError."""
@@ -35,18 +32,10 @@ def read_reply(value: Any, seconds: float, secrets: Secrets) -> Reply:
 
 def _documents(value: Any, secrets: Secrets) -> list[Retrieved]:
     try:
-        found = parse_retrieved(value, texts=isinstance(value, list) and any(map(_is_prose, value)))
+        found = parse_retrieved(value)
     except ValueError as error:
         raise AppError(f"in the app's reply, {secrets.scrub_content(str(error))}") from None
     return [Retrieved(_clean(item.id, secrets), item.text and _clean(item.text, secrets), item.score) for item in found]
-
-
-def _is_prose(item: Any) -> bool:
-    """Whether a bare string is a document's text. Ids may be titles or file names, but not sentences."""
-    if not isinstance(item, str):
-        return False
-    words = len(item.split(maxsplit=_LONGEST_ID_WORDS))
-    return words > _LONGEST_ID_WORDS or "。" in item or (words >= _SENTENCE_WORDS and item.rstrip()[-1] in ".!")
 
 
 def _clean(text: str, secrets: Secrets) -> str:

@@ -13,17 +13,21 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from queue import SimpleQueue
 from typing import Any
 
-ANSWER_NAMES = ("answer", "response", "result", "output", "output_text", "replies", "answers", "content", "data")
+ANSWER_NAMES = ("answer", "response", "result", "output", "output_text", "content", "data")
 DOCUMENTS_NAMES = (
-    *("retrieved", "documents", "source_documents", "source_nodes", "context", "contexts"),
+    *("documents", "source_documents", "source_nodes", "context", "contexts"),
     *("retrieved_contexts", "retrieval_context", "sources", "docs"),
 )
 TEXT_NAMES = ("page_content", "text", "content")
 ORPHAN_SECONDS = 5
+
+
+def has(value: Any, name: str) -> bool:
+    return name in value if isinstance(value, Mapping) else hasattr(value, name)
 
 
 def field(value: Any, names: Iterable[str]) -> Any:
@@ -57,41 +61,54 @@ def as_document(value: Any) -> Any:
     return {"id": None if given is None else str(given), "text": text, "score": score}
 
 
-def as_documents(values: Any) -> Any:
-    if isinstance(values, (str, bytes, Mapping)) or not isinstance(values, Iterable):
-        return values
-    return [as_document(value) for value in values]
+def is_collection(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, (str, bytes, Mapping))
 
 
-def as_answer(value: Any) -> Any:
-    """The text of a string, a chat message, a generated answer, or the first of a list of these."""
-    if isinstance(value, list) and value and not isinstance(value[0], (str, Mapping)):
-        value = value[0]
-    elif isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
-        return value[0]
-    text = None if isinstance(value, str) else field(value, ("text", "content", "data"))
-    return text if isinstance(text, str) else value
+def documents_of(value: Any) -> Any:
+    """The first list of documents that `value` holds. `context`, for one, may as well be a prompt's text."""
+    if has(value, "retrieved"):
+        found = field(value, ("retrieved",))
+    else:
+        found = first(held for held in (field(value, (name,)) for name in DOCUMENTS_NAMES) if is_collection(held))
+    return [as_document(item) for item in found] if is_collection(found) else found
+
+
+def answer_of(value: Any) -> Any:
+    """The answer that `value` holds. Haystack gives a list of candidates, best first."""
+    candidates = field(value, ("replies", "answers"))
+    return candidates[0] if isinstance(candidates, list) and candidates else field(value, ANSWER_NAMES)
+
+
+def as_text(answer: Any) -> Any:
+    """The text of a chat message or a generated answer."""
+    text = field(answer, ("text", "content", "data"))
+    return text if isinstance(text, str) else answer
 
 
 def as_reply(result: Any) -> dict[str, Any]:
     if result is None or isinstance(result, str):
         return {"answer": result}
-    if isinstance(result, tuple) and len(result) == 2 and isinstance(result[0], str) and isinstance(result[1], list):
-        return {"answer": result[0], "retrieved": as_documents(result[1])}
-    if isinstance(result, (list, tuple)) and not hasattr(result, "_fields"):
-        return {"retrieved": as_documents(result)}
-    parts = [result]
-    if isinstance(result, Mapping):  # a Haystack pipeline gives a dict for each component
-        parts += [part for part in result.values() if isinstance(part, Mapping)]
-    answer = first(field(part, ANSWER_NAMES[:-2] if parts[1:] else ANSWER_NAMES) for part in parts)
-    if isinstance(answer, list):
-        parts += answer[:1]  # a Haystack answer carries its documents
-    documents = first(field(part, DOCUMENTS_NAMES) for part in parts)
+    if type(result) is tuple and sorted(type(part).__name__ for part in result) == ["list", "str"]:
+        result = {"answer" if isinstance(part, str) else "retrieved": part for part in result}
+    elif isinstance(result, Iterator):
+        items = list(result)
+        streamed = items and all(isinstance(item, str) for item in items)  # an answer, token by token
+        result = {"answer": "".join(items)} if streamed else {"retrieved": items or None}
+    elif isinstance(result, list) or type(result) is tuple:
+        result = {"retrieved": result}
+    answer, documents = answer_of(result), documents_of(result)
     error = field(result, ("error",))
+    if answer is None and documents is None and isinstance(result, Mapping):
+        parts = [part for part in result.values() if isinstance(part, Mapping)]  # a Haystack pipeline's components
+        answer = first(answer_of(part) for part in parts)
+        documents = first(documents_of(part) for part in reversed(parts))  # a ranker follows its retriever
+    if documents is None:
+        documents = documents_of(answer)  # Haystack's answers and LlamaIndex's responses carry their own
     if answer is None and documents is None and not error:
         keys = f" with the keys {list(result)}" if isinstance(result, Mapping) else ""
-        error = f"it returned a {type(result).__name__}{keys}, which has neither answer nor retrieved"
-    return {"answer": as_answer(answer), "retrieved": as_documents(documents), "error": error}
+        error = f"it returned a {type(result).__name__}{keys}, which gives neither an answer nor retrieved"
+    return {"answer": as_text(answer), "retrieved": documents, "error": error}
 
 
 def first(values: Iterable[Any]) -> Any:
@@ -119,7 +136,8 @@ def describe(error: BaseException) -> str:
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, concurrency: int) -> None:
+        self.concurrency = concurrency
         # The protocol moves to private descriptors, so that not even C code or a subprocess can print into it.
         self.questions, self.replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -128,9 +146,9 @@ class Worker:
         self.lock = threading.Lock()
         self.loop: Any = None
 
-    def serve(self, function: Callable[[str], Any], concurrency: int) -> None:
+    def serve(self, function: Callable[[str], Any]) -> None:
         threading.Thread(target=self.listen, daemon=True).start()
-        for _ in range(concurrency - 1):
+        for _ in range(self.concurrency - 1):
             threading.Thread(target=self.work, args=(function,), daemon=True).start()
         self.work(function)  # on the thread that imported the app, as SQLite and signal handlers need
 
@@ -170,7 +188,10 @@ class Worker:
         with self.lock:
             if self.loop is None:
                 self.loop = asyncio.new_event_loop()
-                threading.Thread(target=self.loop.run_forever, daemon=True).start()
+                if self.concurrency > 1:
+                    threading.Thread(target=self.loop.run_forever, daemon=True).start()
+        if self.concurrency == 1:
+            return self.loop.run_until_complete(result())
         return asyncio.run_coroutine_threadsafe(result(), self.loop).result()
 
 
@@ -191,14 +212,14 @@ def main() -> None:
     sys.path[:] = [os.getcwd(), *(entry for entry in sys.path if entry != here)]  # noqa: PTH109
     # Bytecode is matched by size and whole seconds, so a quick edit could be checked against the old code.
     sys.dont_write_bytecode = True
-    worker = Worker()
+    worker = Worker(int(concurrency))
     try:
         function = load(call)
     except ImportError as error:
         sys.exit(f"{describe(error)} (in {sys.executable}; the target's `python` key names another interpreter)")
     except Exception as error:
         sys.exit(describe(error))
-    worker.serve(function, int(concurrency))
+    worker.serve(function)
 
 
 if __name__ == "__main__":
