@@ -1,0 +1,98 @@
+"""Each example matches its baseline as it stands, and fails the gate once its app says something else."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from asking import ask
+from harness import REPOSITORY, Project, clean_environment
+from ragguard.core.rows import Retrieved
+
+NO_TELEMETRY = {"HAYSTACK_TELEMETRY_ENABLED": "False", "LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
+
+
+def copy_of(name, tmp_path):
+    ignored = shutil.ignore_patterns(".venv")
+    return Project(shutil.copytree(REPOSITORY / "examples" / name, tmp_path / name, ignore=ignored))
+
+
+def python_with(package):
+    python = shutil.which(os.environ.get("RAGGUARD_APPS_PYTHON") or sys.executable)
+    probe = f"import importlib.util, sys; sys.exit(importlib.util.find_spec({package!r}) is None)"
+    if not python or subprocess.run([python, "-c", probe], check=False).returncode:
+        pytest.skip(f"RAGGUARD_APPS_PYTHON does not name an interpreter that has {package}")
+    return Path(python).absolute()
+
+
+def assert_matches_baseline(example, **env):
+    results = example.results(expect=0, env=env)
+    assert {(case["status"], case["change"]) for case in results.values()} == {("pass", "same")}
+
+
+def assert_gated(example, file, old, new, case, **env):
+    assert_matches_baseline(example, **env)
+    example.write(file, example.read(file).replace(old, new))
+    assert example.results(expect=1, env=env)[case]["change"] == "regressed"
+
+
+def test_python_app(tmp_path):
+    assert_gated(copy_of("python-app", tmp_path), "faq.csv", "$42", "$45", "car-fare")
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="node is not on PATH")
+def test_node_command(tmp_path):
+    assert_gated(copy_of("node-command", tmp_path), "bot.mjs", "$6", "$60", "shoe-hire")
+
+
+def test_http_service(tmp_path):
+    example = copy_of("http-service", tmp_path)
+    command = [sys.executable, example.folder / "server.py", "0"]
+    environment = clean_environment(BOT_TOKEN="example-token")
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stdout.readline().strip()
+            assert_matches_baseline(example, BOT_URL=url, BOT_TOKEN="example-token")
+            refused = example.run("check", expect=3, env={"BOT_URL": url, "BOT_TOKEN": "stale-token"})
+            assert "401" in refused.stdout + refused.stderr
+        finally:
+            server.kill()
+
+
+@pytest.mark.parametrize(
+    "name, package, edit",
+    [
+        ("haystack", "haystack", ("pipeline.py", "22:00", "23:00", "quiet-hours")),
+        ("langchain", "langchain_core", ("chain.py", "$9", "$11", "matinee")),
+    ],
+)
+def test_a_framework_runs_in_its_own_environment(tmp_path, name, package, edit):
+    active = python_with(package).parents[1]
+    assert_gated(copy_of(name, tmp_path), *edit, VIRTUAL_ENV=str(active), **NO_TELEMETRY)
+
+
+def test_llamaindex_objects(project):
+    source = """
+from llama_index.core.base.response.schema import Response
+from llama_index.core.schema import NodeRelationship, NodeWithScore, RelatedNodeInfo, TextNode
+
+def ask(question):
+    node = TextNode(text="At ten.", relationships={NodeRelationship.SOURCE: RelatedNodeInfo(node_id="hours")})
+    return Response("Ten.", [NodeWithScore(node=node, score=0.5)])
+"""
+    project.write("bot.py", source)
+    (reply,) = ask(project.folder, ["When?"], type="python", call="bot:ask", python=str(python_with("llama_index")))
+    assert (reply.answer, reply.retrieved) == ("Ten.", [Retrieved("hours", "At ten.", 0.5)])
+
+
+def test_a_saved_run_replays_with_the_same_results(tmp_path):
+    example = copy_of("python-app", tmp_path)
+    live = example.results("--save-traces", "run.jsonl")
+    manifest = example.read("ragguard.yaml")
+    example.write("ragguard.yaml", manifest.replace('python, call: "bot:ask"', "recorded, path: run.jsonl"))
+    for case in live.values():
+        del case["seconds"]
+    assert example.results("--offline", expect=0) == live
