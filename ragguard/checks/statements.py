@@ -11,14 +11,15 @@ from ragguard.checks.sentences import sentences
 
 _CODE_BLOCK = lazy(r"```[^`]{0,9999}```")
 _LINK = lazy(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,2000}\)")
-_CITATION = lazy(r"[\[【][^\[\]【】\n]{0,200}[\]】]")
+# Brackets around a whole sentence are no citation.
+_CITATION = lazy(r"[\[【](?!(?:[^\s\[\],]{1,30} ){4})[^\[\]【】\n]{0,200}[\]】]")
 _SOURCE_NAME = (
     r"(?:[Pp]assage|[Dd]ocument|[Ss]ource|[Cc]ontext)s? #?\d{1,2}(?:(?:,|,? and| &) (?:[Pp]assage )?\d{1,2}){0,5}"
 )
 _SOURCE_NOTE = lazy(rf"\((?:[A-Za-z:]{{1,12}} ){{0,3}}{_SOURCE_NAME}\)")
-_LIST_MARK = lazy(r"(?:(?:[-*+•>]|#{1,6}|(?:Step )?\d{1,2}[.):]|\(?[a-z\d]\))(?:\s{1,9}|$)){1,3}")
+_LIST_MARK = lazy(r"(?:(?:[-*+•>]|#{1,6}|(?:Step )?\d{1,2}[.):]|\(?[a-z\d]\))\s{1,9}){1,3}|Step \d{1,2}[.:]?$")
 _INLINE_ITEM = lazy(r"(:?) (\d\d?)\. ")
-_HEADING = lazy(r"#{1,6} |(?:Sources?|References?|Citations?):|```")
+_HEADING = lazy(r"#{1,6} \D*$|(?:Source|Reference|Citation)s?:(?: [^\s,]{1,200},){0,20}(?: \S{1,200})?[ ,]*$|```")
 _INTRODUCTION = lazy(r"(?i:here(?:['’]s| is| are)|as follows|the following|these steps|steps to)\b")
 _ADDRESS = lazy(r"[\d@]|https?:|www\.")
 _FOR_HELP = lazy(r"\b(?:more|further|help|assist|assistance|details|information|questions?|if|advice|directly)\b")

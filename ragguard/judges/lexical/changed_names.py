@@ -16,16 +16,16 @@ _LONGEST_LABEL = 40
 
 def new_names(reading: Reading) -> set[str]:
     """The terms of the statement's names that are in neither the documents nor the question."""
-    return _names(reading.text).keys() & reading.new if reading.new else set()
+    return _names(reading.text).keys() & reading.new if not reading.text[1:].islower() else set()
 
 
 def name_conflict(reading: Reading, context: Context) -> Conflict:
     """Whether the statement repeats a sentence of the source with one name in the place of another."""
     if reading.shared == len(reading.terms) or not reading.restates(spare=3):
         return Conflict.NONE
-    names = _names(reading.text, opening=True)
-    if not names:
+    if reading.text[1:].islower() and term_of(reading.words[0]) in context.terms[reading.closest[0]]:
         return Conflict.NONE
+    names = _names(reading.text, opening=True)
     for place in reading.closest:
         missing = reading.terms - context.terms[place]
         if not missing <= names.keys():

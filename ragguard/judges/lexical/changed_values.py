@@ -17,6 +17,7 @@ _HINT_WORDS = frozenset(NUMBER_WORDS) | {"noon", "midnight", "hundred", "thousan
 _REFERENCE = re.compile(r"(?i:passage|document|source|step|method|option)s? #?(?:\d(?:,? and |, | & )){0,5}$")
 # These often count the answer's own points: "one of them", "in two ways".
 _SMALL_COUNTS = ("one", "two", "three", "一")
+_MOST_TERMS_BORROWING = 6  # a longer statement may well draw on two sentences
 
 
 def value_conflict(reading: Reading, context: Context) -> Conflict:
@@ -30,15 +31,35 @@ def value_conflict(reading: Reading, context: Context) -> Conflict:
         return Conflict.NONE
     closest = Source(context.texts[reading.closest[0]] if reading.closest else "")
     conflict = Conflict.NONE
-    if respelt := [value for value in values if not closest.quotes(value, reading.text[value.start : value.end])]:
-        nearby = [value for place in reading.closest for value in context.values_in(place)]
-        offered, rivals = _offers(nearby), _rival_kinds(values, nearby)
-        for value in respelt:
-            if not value.is_among(offered):
-                conflict = max(conflict, _conflict(value, value.kind in rivals, reading, context))
-    if not conflict and reading.shared < len(reading.terms) and _is_borrowed(values, reading, context):
-        return Conflict.LIKELY
+    for value in values:
+        if not closest.quotes(value, reading.text[value.start : value.end]):
+            conflict = max(conflict, _conflict(value, values, reading, context))
+    if not conflict and reading.shared < len(reading.terms) <= _MOST_TERMS_BORROWING:
+        return Conflict.LIKELY if _is_borrowed(values, reading, context) else conflict
     return conflict
+
+
+def _conflict(value: Value, values: list[Value], reading: Reading, context: Context) -> Conflict:
+    """How one of the statement's `values`, which the closest sentence does not spell so, bears on it."""
+    written = reading.text[value.start : value.end]
+    is_bare = value.kind == "number"
+    if is_bare and _REFERENCE.search(reading.text, max(value.start - 40, 0), value.start):
+        return Conflict.NONE
+    # "Not after 60 days" and "if it is 60 days old" can be true of a source that says 30.
+    is_promise = NEGATIONS.isdisjoint(reading.words) and "if" not in reading.words
+    if is_promise and reading.restates(spare=2):
+        nearby = [other for place in reading.closest for other in context.values_in(place)]
+        if value.is_among(_offers(nearby)):
+            return Conflict.NONE
+        if value.kind in _rival_kinds(values, nearby):
+            return reading.grade(context)
+    if (is_bare and written.lower() in _SMALL_COUNTS) or context.backs(value, written, reading.closest):
+        return Conflict.NONE
+    if (is_bare or value.kind == "date" or not is_promise) and value.is_among(context.asked_values):
+        return Conflict.NONE
+    # "In a month" is as often an example as a promise.
+    is_loose = is_bare or (value.kind == "duration" and written[0].isalpha())
+    return Conflict.LIKELY if is_loose else Conflict.CERTAIN
 
 
 def _has_price(reading: Reading, context: Context) -> bool:
@@ -67,22 +88,3 @@ def _rival_kinds(values: list[Value], theirs: list[Value]) -> set[str]:
 
 def _offers(values: list[Value]) -> set[Key]:
     return {key for value in values for key in value.offers}
-
-
-def _conflict(value: Value, has_rival: bool, reading: Reading, context: Context) -> Conflict:
-    """How a value that the closest sentence lacks bears on the statement. That sentence may have a rival of its kind."""
-    written = reading.text[value.start : value.end]
-    is_bare = value.kind == "number"
-    if is_bare and _REFERENCE.search(reading.text, max(value.start - 40, 0), value.start):
-        return Conflict.NONE
-    # "Not after 60 days" and "if it is 60 days old" can be true of a source that says 30.
-    is_promise = NEGATIONS.isdisjoint(reading.words) and "if" not in reading.words
-    if has_rival and is_promise and reading.restates(spare=2):
-        return reading.grade(context)
-    if (is_bare and written.lower() in _SMALL_COUNTS) or context.source.backs(value, written):
-        return Conflict.NONE
-    if (is_bare or value.kind == "date" or not is_promise) and value.is_among(context.asked_values):
-        return Conflict.NONE
-    # "In a month" is as often an example as a promise.
-    is_loose = is_bare or (value.kind == "duration" and written[0].isalpha())
-    return Conflict.LIKELY if is_loose else Conflict.CERTAIN

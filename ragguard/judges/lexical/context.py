@@ -13,7 +13,7 @@ from ragguard.core.text import words
 from ragguard.judges.lexical.terms import terms_of
 
 # These keep the time linear when both the answer and the documents are long.
-_MOST_SCANNED = 100  # sentences; past this, an index picks the candidates
+_MOST_SCANNED = 300  # sentences; past this, an index picks the candidates
 _MOST_POSTINGS = 12
 _LONGEST_SENTENCE = 1000  # characters
 
@@ -28,8 +28,8 @@ class Context:
             found = _bounded(list(sentences(document.text or "")))
             self.texts += found
             self.documents += [document.id] * len(found)
-        self.words = [words(text) for text in self.texts]
-        self.terms = [terms_of(said) for said in self.words]
+        self.words = list(map(words, self.texts))
+        self.terms = list(map(terms_of, self.words))
         self.known: set[str] = set().union(*self.terms)
         self.asked = terms_of(words(claim.question))
 
@@ -58,8 +58,15 @@ class Context:
             self._values[place] = find_values(self.texts[place])
         return self._values[place]
 
+    def backs(self, value: Value, written: str, likeliest: list[int]) -> bool:
+        """Whether any document has `value`. Looking in the `likeliest` sentences first often spares reading them all."""
+        if self._source.quotes(value, written):
+            return True
+        offered = {key for place in likeliest for other in self.values_in(place) for key in other.offers}
+        return value.is_among(offered) or self._source.backs(value, written)
+
     @cached_property
-    def source(self) -> Source:
+    def _source(self) -> Source:
         return Source("\n".join(document.text or "" for document in self._claim.documents))
 
     @cached_property

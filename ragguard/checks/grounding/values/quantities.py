@@ -21,6 +21,7 @@ _SIGN = re.compile(rf"({_any_of(CURRENCY_SIGNS)}) ?[*_]{{0,2}}")
 _NUMBER = re.compile(rf"({NUMBER})(?:({_any_of(_SHORT_SCALES)})\b)?")
 _ADJECTIVES = "more|full|whole|extra|additional|further|consecutive|straight|free"
 _UNIT = re.compile(
+    r"(?!(?<=\d{3})p\b|[ -]p\b)"  # 50p is money, unlike 720p
     rf"(?: \(\d{{1,4}}\))?[+*_)]{{0,3}}[ -]{{0,2}}(?:(?:{_ADJECTIVES}) )?({_any_of(UNITS)})(?:(?<![a-z])|(?:long)?(?![a-zà-ÿ]))"
 )
 _JOINER = re.compile(r" ?[-~] ?|-? to |-to-|,? or |( and )|(, and |, )| bis ")

@@ -10,9 +10,11 @@ from ragguard.checks.grounding.values.value import Key, Value
 
 _NUMBER_WORD = "|".join((*WORDS, *SCALES, "half"))
 # Neighbours that could make a verbatim match part of another value, as in "C$5", "twenty five days" and "$5 million".
-_JOINS_BEFORE = re.compile(rf"""(?:[^\s(*"]|[^a-z,.:;)\s]\s|\b(?:{_NUMBER_WORD}|(?:hundred|thousand) and)\s)\Z""")
+# The text before is read backwards, so that one anchored match decides.
+_BACKWARDS = "|".join(word[::-1] for word in (*WORDS, *SCALES, "half", "hundred and", "thousand and"))
+_JOINS_BEFORE = re.compile(rf"""[^\s(*"]|\s(?:[^a-z,.:;)\s]|(?:{_BACKWARDS})\b)""")
 _JOINS_AFTER = re.compile(
-    rf"""[^\s.,;:)*"!?]|[.,:]\d| (?:[^a-z(\[]|{_NUMBER_WORD}|and (?:a )?half|[a-z]{{0,10}} ?dollars)"""
+    rf"""[^\s.,;:)*"!?]|[.,:]\d| (?:[^a-z(\[.,;:°]|{_NUMBER_WORD}|and (?:a )?half|[a-z]{{0,10}} ?dollars)"""
 )
 _MOST_SEARCHES = 16  # past this many, reading the whole text once is quicker
 
@@ -43,4 +45,4 @@ class Source:
             return False
         end = start + len(written)
         before, after = self._text[max(start - 14, 0) : start].lower(), self._text[end : end + 20].lower()
-        return not _JOINS_BEFORE.search(before) and not _JOINS_AFTER.match(after)
+        return not _JOINS_BEFORE.match(before[::-1]) and not _JOINS_AFTER.match(after)

@@ -65,7 +65,7 @@ _CURRENCY_NAMES = _table(
     ("australian_dollar australian_dollars", "aud", 1),
     ("euro euros 欧元", "eur", 1),
     ("pound pounds quid british_pounds pounds_sterling", "gbp", 1),
-    ("pence", "gbp", "0.01"),
+    ("pence p", "gbp", "0.01"),
     ("yen 円", "jpy", 1),
     ("yuan 元", "cny", 1),
     ("rupee rupees", "inr", 1),

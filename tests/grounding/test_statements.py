@@ -1,0 +1,85 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ragguard.checks.sentences import sentence_ends, sentences
+from ragguard.checks.statements import split_statements
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "It is $4.50.| Pay on board!| Why not?| Go.",
+        "Ask Dr. Kerr or J. R. Reid, e.g. by post.| They reply.",
+        "We sail at 5 p.m. on Friday.| We dock at 9 p.m.| Bring a coat.",
+        "We sail at 5 p.m. EST daily.",
+        "It takes approx. 50 min. in summer.| See ferry.example/faq.",
+        "It is cheap. [1] [2]| It is quick.[3]| It is safe [4].",
+        'He said "go."| She went.',
+        "1. Pay.|\n2. Board|\n- Sit",
+        "票价是五元。|船很快。",
+    ],
+)
+def test_sentences_end_at_the_bars(marked):
+    assert list(sentences(marked.replace("|", ""))) == [part.strip() for part in marked.split("|")]
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("The Heron is a ferry that was built in Oban.", ["The Heron is a ferry", "The Heron was built in Oban."]),
+        ("A trip takes an hour and costs $9.", ["A trip takes an hour", "A trip costs $9."]),
+        ("It was built in Oban and launched in 1990.", ["It was built in Oban", "It was launched in 1990."]),
+        ("Dogs are welcome, but bikes cost $2; cars wait.", ["Dogs are welcome", "bikes cost $2", "cars wait."]),
+        ("You can take the Heron, which is slow.", ["You can take the Heron", "the Heron is slow."]),
+        ("Hello! Sure, dogs go free [1]. I hope that helps. Anything else?", ["dogs go free."]),
+        ("Based on the passages, I think dogs go free (Passage 2).", ["dogs go free."]),
+        ("Thanks for asking, dogs go free.", ["dogs go free."]),
+        ("Dogs are free, but I don't know about cats.", ["Dogs are free"]),
+        ("I'm not sure, but dogs go free. Please contact us for more help.", ["dogs go free."]),
+        ("Dogs go free. Call us on 555-0143.", ["Dogs go free.", "Call us on 555-0143."]),
+        ("Ask the purser for a free cabin upgrade.", ["Ask the purser for a free cabin upgrade."]),
+        (
+            "## Boarding\nHere is how:\n1. **Pay** [online](/pay).\n- Board.\n---\nSources: [1]",
+            ["Pay online.", "Board."],
+        ),
+        ("Bring: 1. a ticket 2. a coat", ["a ticket", "a coat"]),
+        ("Yes. Dogs go free.", ["Dogs go free."]),
+        ("Yes.", ["Yes."]),
+        ("$18", ["$18"]),
+        ("42.", ["42."]),
+        ("[Dogs go free on every crossing.]", ["[Dogs go free on every crossing.]"]),
+        ("Sources: dogs go free on every crossing.", ["Sources: dogs go free on every crossing."]),
+        ("# Dogs cost $5", ["Dogs cost $5"]),
+    ],
+)
+def test_an_answer_is_cut_into_what_it_asserts(answer, expected):
+    assert split_statements(answer) == expected
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Dogs and cats are welcome.",
+        "Tickets that were bought online can be changed.",
+        "We sell tea, coffee and cake.",
+        "If you are late and the gate is shut, wait.",
+    ],
+)
+def test_lists_and_conditions_stay_whole(sentence):
+    assert split_statements(sentence) == [sentence]
+
+
+@pytest.mark.parametrize("answer", ["", "Hi there!", "You're welcome!", "I don't know. Please call us on 555-0143."])
+def test_greetings_and_refusals_have_no_statements(answer):
+    assert split_statements(answer) == []
+
+
+def test_a_suites_own_refusals_are_left_out():
+    assert split_statements("Keine Ahnung. Hunde fahren gratis.", ("keine Ahnung",)) == ["Hunde fahren gratis."]
+
+
+@given(st.text() | st.text(" .;,:\n[]()1aI#*-?"))
+def test_any_text_can_be_cut(text):
+    assert sentence_ends(text)[-1] == len(text)
+    assert all(statement.strip() for statement in split_statements(text))
