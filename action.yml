@@ -9,7 +9,7 @@ inputs:
     description: The manifest, from the workspace. By default, the ragguard.yaml at its root.
     default: ""
   token:
-    description: Posts the comment and fetches the base commit. The comment needs pull-requests write permission.
+    description: The token that posts the comment. It needs write permission on pull requests.
     default: ${{ github.token }}
   comment:
     description: Whether to keep a comment on the pull request, true or false.
@@ -57,7 +57,7 @@ runs:
         if [ ! -e "$venv/installed" ]; then
           found=$(find_python) || stop "No Python 3.10 or later with venv was found; run actions/setup-python first."
           "$found" -I -m venv "$venv" || stop "The virtual environment could not be made; the log says why."
-          "$python" -I -m pip install --quiet --disable-pip-version-check --no-input "$GITHUB_ACTION_PATH" ||
+          "$python" -I -m pip install --quiet --no-compile --disable-pip-version-check --no-input "$GITHUB_ACTION_PATH" ||
             stop "pip failed; the log says why."
           touch "$venv/installed"
         fi

@@ -19,6 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
+          fetch-depth: 2 # the test merge and its base
           persist-credentials: false
       - uses: OWNER/ragguard@v0.1.0
         with:

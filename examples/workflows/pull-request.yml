@@ -23,5 +23,5 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
-          persist-credentials: false
+          persist-credentials: true # in a private repository, fetching the base commit needs them
       - uses: OWNER/ragguard@v0.1.0

@@ -23,7 +23,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
-          persist-credentials: false
+          persist-credentials: true # in a private repository, fetching the base commit needs them
       - uses: OWNER/ragguard@v0.1.0
         continue-on-error: true # the verdict job decides, and fails if a shard's report is missing
         with:

@@ -70,7 +70,7 @@ def _case(report: Report, suite: str, case: CaseResult, title: str | None) -> Ma
     if element := _element(case):
         standing = title or ("A draft" if case.draft else "Nothing to check")
         summary = ": ".join([standing, *findings.why(case)[:1]])
-        lines = [standing, *case_lines(case), plain_diff(case.cause) if case.cause else ""]
+        lines = [f"Listed under: {standing}", *case_lines(case), plain_diff(case.cause) if case.cause else ""]
         kind = None if element == "skipped" else next((reason.rule for reason in case.reasons), case.change)
         result = _result(element, summary, "\n".join(lines).rstrip(), kind)
     return tag(

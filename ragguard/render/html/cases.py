@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
+from msgspec import json, structs
 
 from ragguard.core.report import Report
 from ragguard.core.results import CaseResult, Evidence, Excerpt
-from ragguard.core.wording import printable
+from ragguard.core.wording import one_line, printable
 from ragguard.render import findings
 from ragguard.render.case_notes import located
 from ragguard.render.html.highlight import Piece, phrase_spans, pieces, statement_spans
@@ -48,7 +48,7 @@ def case_data(report: Report, found: dict[str, findings.Section]) -> Iterator[st
     """A JSON list that can stand inside a script element, and in a CI log."""
     yield "["
     for index, (state, suite, case) in enumerate(worst_first(report, found)):
-        text = printable(msgspec.json.encode(_item(state, suite, case)).decode())
+        text = printable(json.encode(_item(state, suite, case)).decode())
         yield ("," if index else "") + "\n" + text.replace("<", "\\u003c").replace("##[", "#\\u0023[")
     yield "]"
 
@@ -65,6 +65,7 @@ def _item(state: State, suite: str, case: CaseResult) -> dict[str, Any]:
         "facts": _facts(case),
         "reasons": case.reasons,
         "answer": _answer(case, evidence),
+        "answer_before": _other_answer(case, evidence),
         "statements": evidence.statements,
         "reference_statements": evidence.reference_statements,
         "documents": _documents(case, evidence),
@@ -73,10 +74,12 @@ def _item(state: State, suite: str, case: CaseResult) -> dict[str, Any]:
 
 
 def _facts(case: CaseResult) -> list[tuple[str, str]]:
+    # Answers are shown in full further down.
+    brief = structs.replace(case, packed=b"", before=case.before and structs.replace(case.before, answer=None))
     facts = {
         "Expected": findings.expected(case),
-        "Before": findings.before(case),
-        "Now": findings.now(case),
+        "Before": findings.before(brief),
+        "Now": findings.now(brief),
         "Cause": case.cause and located(case.cause),
         "Accepted": case.accepted_because,
         "Quarantined": case.quarantine,
@@ -96,6 +99,12 @@ def _answer(case: CaseResult, evidence: Evidence) -> list[Piece]:
         unsupported=statement_spans(text, unsupported),
         offending=phrase_spans(text, offending),
     )
+
+
+def _other_answer(case: CaseResult, evidence: Evidence) -> str | None:
+    """The earlier answer, if it differs. It is kept on one line, and cut short with an ellipsis."""
+    old = case.before.answer if case.before else None
+    return old if old and old != one_line(evidence.answer or "", len(old)) else None
 
 
 def _documents(case: CaseResult, evidence: Evidence) -> list[dict[str, Any]]:

@@ -14,8 +14,7 @@ MOST_TOPICS = 24
 
 # In the order in which they stack. A hit that breaks another check is not shown as a hit.
 _LABELS = {
-    "hit": "hit",
-    "pass": "passed",
+    "pass": "hit or passed",
     "no_answer": "no answer",
     "fail": "failed a check",
     "wrong": "wrong",
@@ -32,10 +31,9 @@ class _Tally:
     def add(self, case: CaseResult) -> None:
         self.now[_kind(case)] += 1
         self.blocking += case.blocks
-        if case.before and case.before.status != "skipped":
-            self.before[_kind(case.before)] += 1
-        elif not case.before and case.change not in (None, "new") and case.status != "error":
-            self.before[_kind(case)] += 1
+        # A case that was compared, and has no `before`, stands as it did.
+        if case.change not in (None, "new"):
+            self.before[_kind(case.before or case)] += 1
 
 
 def outcome_chart(suite: str, cases: Sequence[CaseResult]) -> Markup | None:
@@ -43,7 +41,7 @@ def outcome_chart(suite: str, cases: Sequence[CaseResult]) -> Markup | None:
     whole = _Tally()
     topics: defaultdict[str, _Tally] = defaultdict(_Tally)
     for case in cases:
-        if case.status != "skipped":
+        if case.status != "skipped" or case.change:
             whole.add(case)
             topics[case.topic or ""].add(case)
     if not whole.now:
@@ -58,23 +56,21 @@ def outcome_chart(suite: str, cases: Sequence[CaseResult]) -> Markup | None:
         "figure",
         tag("figcaption", tag("h3", "Outcomes by topic"), tag("ul", legend, class_="legend")),
         rows,
-        tag("p", f"{counted(unseen, 'further topic')} did no worse.", class_="quiet") if unseen > 0 else None,
+        tag("p", f"{counted(unseen, 'more topic')} can be chosen in the list below.", class_="quiet")
+        if unseen > 0
+        else None,
         class_="chart",
     )
 
 
 def _kind(result: CaseResult | Before) -> str:
-    if result.status == "pass":
-        return "hit" if result.outcome == "hit" else "pass"
-    return result.outcome if result.status == "fail" and result.outcome in ("no_answer", "wrong") else result.status
-
-
-def _passed(counts: Counter[str]) -> int:
-    return counts["hit"] + counts["pass"]
+    if result.status == "fail" and result.outcome in ("no_answer", "wrong"):
+        return result.outcome
+    return "fail" if result.status == "skipped" else result.status  # compared though skipped: it lost its checks
 
 
 def _share(counts: Counter[str]) -> float:
-    return _passed(counts) / counts.total()
+    return counts["pass"] / counts.total()
 
 
 def _topic_link(suite: str, topic: str) -> Markup:
@@ -94,7 +90,7 @@ def _bar(when: str, counts: Counter[str]) -> Markup:
         "div",
         tag("span", when),
         tag("svg", _segments(counts), role="img", aria_label=f"{when}: {described or 'no cases'}"),
-        tag("span", f"{_passed(counts):,} of {counts.total():,}" if counts else "–"),
+        tag("span", f"{counts['pass']:,} of {counts.total():,}" if counts else "–"),
         class_=f"bar {when}",
     )
 

@@ -37,8 +37,8 @@ function block(title, ...content) {
 }
 
 function drawReason(reason) {
-  const remedy = reason.remedy && element("span", "quiet", ` To mend: ${reason.remedy}.`);
-  return element("p", "reason", element("code", "", reason.rule), " ", reason.message, remedy);
+  const remedy = reason.remedy && element("p", "quiet", `To mend: ${reason.remedy}`);
+  return element("div", "reason", element("code", "", reason.rule), " ", reason.message, remedy);
 }
 
 function drawStatement(statement) {
@@ -65,6 +65,7 @@ function drawEvidence(item) {
     element("dl", "", item.facts.flatMap(drawFact)),
     block("What the checks found", (item.reasons ?? []).map(drawReason)),
     block("Answer", item.answer && passage(item.answer)),
+    block("Answer before", item.answer_before && passage([item.answer_before])),
     block("Statements", (item.statements ?? []).map(drawStatement)),
     block("Statements of the reference", (item.reference_statements ?? []).map(drawStatement)),
     block("Retrieved", (item.documents ?? []).map(drawDocument)),
@@ -118,13 +119,14 @@ function applyFilters() {
   byId("nothing").hidden = matching.length > 0;
 }
 
-function fillChoices(key) {
+function setUpChoice(key) {
   const counts = new Map();
   for (const item of cases) if (item[key]) counts.set(item[key], (counts.get(item[key]) ?? 0) + 1);
   // Cases come worst first, which is the order that states should keep.
   const values = key === "state" ? [...counts.keys()] : [...counts.keys()].sort();
   for (const value of values) filters[key].add(new Option(`${value} (${counts.get(value).toLocaleString("en")})`, value));
   filters[key].hidden = values.length < 2;
+  filters[key].addEventListener("change", applyFilters);
 }
 
 // A link above the list names the filters to set, or one case to open, in its data attributes.
@@ -141,8 +143,8 @@ function followLink(event) {
   list.children[Math.max(index, 0)]?.firstElementChild.focus();
 }
 
-["state", "suite", "topic"].forEach(fillChoices);
-byId("filters").addEventListener("input", applyFilters);
+["state", "suite", "topic"].forEach(setUpChoice);
+filters.search.addEventListener("input", applyFilters);
 more.addEventListener("click", () => showMore().firstElementChild.focus());
 document.addEventListener("click", followLink);
 document.addEventListener("keydown", (event) => {
