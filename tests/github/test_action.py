@@ -1,0 +1,100 @@
+"""action.yml's own steps, run by a small stand-in for the runner. The first one installs for real."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from harness import REPOSITORY, clean_environment
+from mock_github import TOKEN, read_outputs
+from ragguard.cli.action import command_line
+from ragguard.core.errors import InputError
+
+ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text(encoding="utf-8"))
+needs_bash = pytest.mark.skipif(os.name == "nt" or not shutil.which("bash"), reason="needs a POSIX bash")
+
+
+def run_action(folder, environment, **inputs):
+    """The last step that ran, and the action's outputs."""
+    context = {"github.token": TOKEN}
+
+    def filled(text):
+        return re.sub(r"\$\{\{ (\S+) \}\}", lambda match: context.get(match[1], ""), text)
+
+    context |= {f"inputs.{name}": inputs.get(name, filled(spec["default"])) for name, spec in ACTION["inputs"].items()}
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    shared = clean_environment(**{"PATH": path, **environment}, GITHUB_ACTION_PATH=str(REPOSITORY))
+    del shared["GITHUB_TOKEN"]  # the runner hands it to no step by itself
+    for step in ACTION["runs"]["steps"]:
+        output = Path(environment["GITHUB_OUTPUT"])
+        output.write_text("")
+        finished = subprocess.run(
+            [shutil.which("bash"), "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
+            cwd=folder,
+            env=shared | {name: filled(value) for name, value in step.get("env", {}).items()},
+            capture_output=True,
+            encoding="utf-8",
+        )
+        context |= {f"steps.{step['id']}.outputs.{name}": value for name, value in read_outputs(output).items()}
+        if finished.returncode:
+            break
+    return finished, {name: filled(spec["value"]) for name, spec in ACTION["outputs"].items()}
+
+
+@needs_bash
+def test_the_action_installs_itself_and_gates(github, branch, step_environment, tmp_path):
+    for shadow in ("ragguard", "pip", "venv"):
+        branch.write(f"{shadow}.py", "raise SystemExit('the project stood in for the action')")
+    environment = {**step_environment(), "RUNNER_TEMP": str(tmp_path / "runner temp")}
+    environment |= {name: str(tmp_path / name) for name in ("GITHUB_PATH", "GITHUB_ENV")}
+
+    finished, outputs = run_action(branch.folder, environment, args="--report 'my $(echo x) report.xml'")
+    assert finished.returncode == 1, finished.stdout + finished.stderr
+    assert (outputs["verdict"], outputs["regressions"]) == ("fail", "1")
+    assert json.loads(Path(outputs["report"]).read_bytes())["verdict"] == "fail"
+    assert (branch.folder / "my $(echo x) report.xml").is_file()
+    assert "What does an adult ticket cost?" in github.bodies[0]
+    assert not any((tmp_path / name).exists() for name in ("GITHUB_PATH", "GITHUB_ENV"))
+
+    environment["PIP_NO_INDEX"] = "1"  # a second use installs nothing
+    branch.git("checkout", "main", "--", "corpus.jsonl")
+    finished, outputs = run_action(branch.folder, environment, comment="false")
+    assert (finished.returncode, outputs["verdict"], github.writes) == (0, "pass", ["POST"])
+
+    finished, outputs = run_action(branch.folder, environment, manifest="no such.yaml", comment="false")
+    assert (finished.returncode, outputs["verdict"], outputs["report"]) == (2, "error", "")
+
+    finished, _ = run_action(branch.folder, environment, args="'unpaired")
+    assert finished.returncode == 2
+    assert "pair its quotes" in finished.stderr
+
+
+@needs_bash
+def test_with_no_python_the_action_says_what_to_add(github, tmp_path):
+    (tmp_path / "bin").mkdir()
+    for tool in ("cksum", "cut"):
+        (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
+    finished, _ = run_action(tmp_path, {**github.environment(), "PATH": str(tmp_path / "bin")})
+    assert finished.returncode == 3
+    assert "setup-python" in finished.stdout
+
+
+def test_no_expression_is_pasted_into_a_script():
+    assert not any("${{" in step["run"] for step in ACTION["runs"]["steps"])
+
+
+def test_inputs_become_arguments_as_they_are():
+    inputs = {"MANIFEST": "-odd name.yaml", "COMMENT": "False", "ARGS": '--suite "a b"\n--suite $HOME;* #x'}
+    arguments = command_line({f"RAGGUARD_ACTION_{name}": value for name, value in inputs.items()})
+    assert arguments[2:] == ["--manifest=-odd name.yaml", "--no-comment", "--suite", "a b", "--suite", "$HOME;*", "#x"]
+
+
+def test_a_misspelt_comment_input_is_refused():
+    with pytest.raises(InputError, match="true or false"):
+        command_line({"RAGGUARD_ACTION_COMMENT": "flase"})
