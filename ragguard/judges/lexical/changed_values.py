@@ -30,30 +30,42 @@ def value_conflict(reading: Reading, context: Context) -> Conflict:
     if not values:
         return Conflict.NONE
     closest = Source(context.texts[reading.closest[0]] if reading.closest else "")
-    conflict = Conflict.NONE
-    for value in values:
-        if not closest.quotes(value, reading.text[value.start : value.end]):
-            conflict = max(conflict, _conflict(value, values, reading, context))
-    if not conflict and reading.shared < len(reading.terms) <= _MOST_TERMS_BORROWING:
-        return Conflict.LIKELY if _is_borrowed(values, reading, context) else conflict
-    return conflict
+    respelt = [value for value in values if not closest.quotes(value, reading.text[value.start : value.end])]
+    if conflict := _worst_conflict(respelt, values, reading, context):
+        return conflict
+    is_borrowed = reading.shared < len(reading.terms) <= _MOST_TERMS_BORROWING and _is_borrowed(
+        values, reading, context
+    )
+    return Conflict.LIKELY if is_borrowed else Conflict.NONE
 
 
-def _conflict(value: Value, values: list[Value], reading: Reading, context: Context) -> Conflict:
-    """How one of the statement's `values`, which the closest sentence does not spell so, bears on it."""
-    written = reading.text[value.start : value.end]
-    is_bare = value.kind == "number"
-    if is_bare and _REFERENCE.search(reading.text, max(value.start - 40, 0), value.start):
+def _worst_conflict(respelt: list[Value], values: list[Value], reading: Reading, context: Context) -> Conflict:
+    """Weighs those of the statement's `values` that the closest sentence does not spell in the same way."""
+    claimed = [value for value in respelt if not _is_reference(value, reading.text)]
+    if not claimed:
         return Conflict.NONE
+    nearby = [other for place in reading.closest for other in context.values_in(place)]
+    offered = _offers(nearby)
+    absent = [value for value in claimed if not value.is_among(offered)]
     # "Not after 60 days" and "if it is 60 days old" can be true of a source that says 30.
     is_promise = NEGATIONS.isdisjoint(reading.words) and "if" not in reading.words
-    if is_promise and reading.restates(spare=2):
-        nearby = [other for place in reading.closest for other in context.values_in(place)]
-        if value.is_among(_offers(nearby)):
-            return Conflict.NONE
-        if value.kind in _rival_kinds(values, nearby):
-            return reading.grade(context)
-    if (is_bare and written.lower() in _SMALL_COUNTS) or context.backs(value, written, reading.closest):
+    rivals = _rival_kinds(values, nearby) if absent and is_promise and reading.restates(spare=2) else set()
+    conflicts = (
+        reading.grade(context) if value.kind in rivals else _lack_of(value, reading.text, is_promise, context)
+        for value in absent
+    )
+    return max(conflicts, default=Conflict.NONE)
+
+
+def _is_reference(value: Value, text: str) -> bool:
+    return value.kind == "number" and bool(_REFERENCE.search(text, max(value.start - 40, 0), value.start))
+
+
+def _lack_of(value: Value, text: str, is_promise: bool, context: Context) -> Conflict:
+    """The conflict if no document has `value`."""
+    written = text[value.start : value.end]
+    is_bare = value.kind == "number"
+    if (is_bare and written.lower() in _SMALL_COUNTS) or context.source.backs(value, written):
         return Conflict.NONE
     if (is_bare or value.kind == "date" or not is_promise) and value.is_among(context.asked_values):
         return Conflict.NONE

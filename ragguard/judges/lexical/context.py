@@ -41,8 +41,9 @@ class Context:
         return places, [len(terms & self.terms[place]) for place in places]
 
     def holding(self, terms: set[str]) -> list[int]:
-        """The sentences that have every one of `terms`."""
-        return [place for place, count in zip(*self.overlaps(terms), strict=True) if count == len(terms) > 0]
+        """The first few sentences that have every one of `terms`."""
+        places = [place for place, count in zip(*self.overlaps(terms), strict=True) if count == len(terms) > 0]
+        return places[:_MOST_POSTINGS]
 
     @cached_property
     def _postings(self) -> dict[str, list[int]]:
@@ -58,15 +59,8 @@ class Context:
             self._values[place] = find_values(self.texts[place])
         return self._values[place]
 
-    def backs(self, value: Value, written: str, likeliest: list[int]) -> bool:
-        """Whether any document has `value`. Looking in the `likeliest` sentences first often spares reading them all."""
-        if self._source.quotes(value, written):
-            return True
-        offered = {key for place in likeliest for other in self.values_in(place) for key in other.offers}
-        return value.is_among(offered) or self._source.backs(value, written)
-
     @cached_property
-    def _source(self) -> Source:
+    def source(self) -> Source:
         return Source("\n".join(document.text or "" for document in self._claim.documents))
 
     @cached_property

@@ -1,0 +1,79 @@
+"""The nli judge: an entailment model reads each statement beside the evidence that the lexical judge finds for it.
+
+Such a model alone agrees with people less than word overlap does, so it adjusts the lexical judge's doubt.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import inf
+from pathlib import Path
+
+from msgspec import Struct
+
+from ragguard.core.judging import Claim, NoVerdict
+from ragguard.core.results import Statement
+from ragguard.core.settings import Suite
+from ragguard.judges.lexical import read_claim
+from ragguard.judges.lexical.context import Context
+from ragguard.judges.lexical.doubt import doubt_of, verdicts
+from ragguard.judges.lexical.reading import Reading
+from ragguard.judges.nli.entailment import Entailment, Model
+from ragguard.judges.nli.loading import load_model
+from ragguard.judges.nli.premises import closest_sentence, passage
+
+ALLOWANCE = 0.25  # benchmarks/fit_judges.py fits it
+_UNPROVEN = 0.7  # doubt for an answer of which the model can infer nothing, shared among its statements
+_SURE = 0.9
+_UNREAD = Entailment(0.0, 0.0)
+
+
+class Weighed(Struct):
+    """One claim's statements, with the doubt about each."""
+
+    context: Context
+    readings: list[Reading]
+    doubts: list[float]
+
+
+class NliJudge:
+    def __init__(self, model: Model, refusals: tuple[str, ...] = ()) -> None:
+        self._model = model
+        self._refusals = refusals
+
+    def judge(self, claims: Sequence[Claim]) -> list[tuple[Statement, ...] | NoVerdict]:
+        return [verdicts(claim.readings, claim.doubts, claim.context, ALLOWANCE) for claim in self.weigh(claims)]
+
+    def close(self) -> None:
+        """The model is freed with the judge."""
+
+    def weigh(self, claims: Sequence[Claim]) -> list[Weighed]:
+        weighed = []
+        for claim in claims:
+            context, readings = read_claim(claim, self._refusals)
+            weighed.append(Weighed(context, readings, [doubt_of(reading, context) for reading in readings]))
+        undecided = [(claim, at) for claim in weighed for at, doubt in enumerate(claim.doubts) if doubt != inf]
+        scores = self._read([(claim.readings[at], claim.context) for claim, at in undecided])
+        for (claim, at), (narrow, wide) in zip(undecided, scores, strict=True):
+            claim.doubts[at] = _adjusted(claim, at, narrow, wide)
+        return weighed
+
+    def _read(self, statements: list[tuple[Reading, Context]]) -> list[tuple[Entailment, Entailment]]:
+        """Each statement against its closest sentence and, unless that settles it, against a passage."""
+        narrow = self._model([(closest_sentence(reading, context), reading.text) for reading, context in statements])
+        unsettled = [at for at, score in enumerate(narrow) if score.entailed < _SURE]
+        pairs = [(passage(*statements[at]), statements[at][0].text) for at in unsettled]
+        wide = dict(zip(unsettled, self._model(pairs), strict=True))
+        return [(score, wide.get(at, _UNREAD)) for at, score in enumerate(narrow)]
+
+
+def _adjusted(claim: Weighed, at: int, narrow: Entailment, wide: Entailment) -> float:
+    reading = claim.readings[at]
+    unproven = 1 - max(narrow.entailed, wide.entailed)
+    if min(narrow.contradicted, wide.contradicted) > _SURE and reading.restates(spare=1):
+        return inf
+    return unproven * (claim.doubts[at] + _UNPROVEN / len(claim.readings))
+
+
+def open_judge(suite: Suite, folder: Path) -> NliJudge:
+    return NliJudge(load_model(suite, folder), suite.grounding.refusals)
