@@ -1,5 +1,6 @@
 """A real Gitea on loopback, with one user and nothing that reaches the network."""
 
+import json
 import os
 import secrets
 import shutil
@@ -57,6 +58,18 @@ class Gitea:
         # Gitea takes note of a push in the background.
         _wait_until(lambda: not self.call("GET", f"repos/{USER}/{name}").json()["empty"])
         return self.call("POST", f"repos/{USER}/{name}/pulls", base="main", head=branch, title=title).json()
+
+    def environment(self, pull, folder):
+        """The variables of a step that runs for `pull`, with its event written into `folder`."""
+        (folder / "event.json").write_text(json.dumps({"pull_request": pull}))
+        return {
+            "GITHUB_API_URL": f"{self.url}/api/v1",
+            "GITHUB_EVENT_NAME": "pull_request",
+            "GITHUB_EVENT_PATH": str(folder / "event.json"),
+            "GITHUB_REPOSITORY": pull["base"]["repo"]["full_name"],
+            "GITHUB_TOKEN": self.token,
+            "RUNNER_TEMP": str(folder),
+        }
 
 
 @contextmanager

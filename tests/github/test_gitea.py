@@ -24,15 +24,11 @@ def live_parts(page):
     ]
 
 
-def test_a_comment_is_posted_updated_and_inert(github, branch):
+def test_a_comment_is_posted_updated_and_inert(branch, tmp_path):
     thread = f"repos/{USER}/help/issues/1/comments"
     with running_gitea() as gitea:
         pull = gitea.open_pull(branch, "help", "Raise the ticket price")
-        environment = github.environment(payload={"pull_request": pull}) | {
-            "GITHUB_API_URL": f"{gitea.url}/api/v1",
-            "GITHUB_REPOSITORY": f"{USER}/help",
-            "GITHUB_TOKEN": gitea.token,
-        }
+        environment = gitea.environment(pull, tmp_path)
         for number in range(3):
             gitea.call("POST", thread, body=f"Remark {number}")
 

@@ -1,15 +1,12 @@
 """Drives the HTML report in headless Chromium."""
 
-import shutil
-
 import pytest
 
+from chromium import CHROMIUM, DRIVER, headless_chromium
 from ragguard.render.html import render_html
 from sample_reports import awkward_report, passing, regressed, report_of, ungrounded
 
 webdriver = pytest.importorskip("selenium.webdriver")
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-DRIVER = shutil.which("chromedriver")
 pytestmark = pytest.mark.skipif(not CHROMIUM or not DRIVER, reason="chromium or chromedriver is not on PATH")
 
 
@@ -32,14 +29,7 @@ class Page:
 
 @pytest.fixture(scope="module")
 def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = CHROMIUM
-    offline = "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"
-    for argument in ("--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1200,900", *offline):
-        options.add_argument(argument)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    # With the driver's path given, Selenium downloads nothing.
-    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
+    with headless_chromium("--window-size=1200,900") as driver:
         driver.implicitly_wait(10)
         yield driver
 
