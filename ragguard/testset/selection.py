@@ -64,8 +64,10 @@ class Selector:
                 decisions.append(self._dropped(key, "cross_topic", matches[0]))
             else:
                 index.add(key, self._sets[key])
-                taken[topic] += 1
-                decisions.append(Decision(key - first + 1, "kept", None, taken[topic] <= rules.per_topic))
+                # A blank message would make a case with no question.
+                selected = taken[topic] < rules.per_topic and bool(self.messages[key - first].text.strip())
+                taken[topic] += selected
+                decisions.append(Decision(key - first + 1, "kept", None, selected))
         return decisions
 
     def _matches(self, index: SimilarityIndex, key: int) -> list[int]:

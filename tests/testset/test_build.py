@@ -1,9 +1,11 @@
 import json
+import re
+from textwrap import dedent
 
 import pytest
 import yaml
 
-from harness import MUSEUM_FAQ
+from harness import MUSEUM_FAQ, REPOSITORY
 
 LOG = """message,intent
 How much is an adult ticket?,tickets
@@ -127,3 +129,19 @@ def test_a_log_without_topics_is_one_topic(project):
 def test_bad_usage_exits_2(project, log, arguments, complaint):
     project.write("empty.csv", "text,topic\n")
     assert complaint in project.run("build", *arguments.split(), expect=2).stderr
+
+
+def test_the_guide_leads_from_a_log_to_a_passing_gate(project):
+    guide = (REPOSITORY / "docs/building-a-test-set.md").read_text(encoding="utf-8")
+    project.write("faq.csv", "id,title,text\n" + "".join(",".join(row.values()) + "\n" for row in MUSEUM_FAQ))
+    for language, block in re.findall(r"```(\w+)\n(.*?) *```", guide, re.DOTALL):
+        if language == "csv":
+            project.write("messages.csv", dedent(block))
+        elif language == "yaml":
+            project.write("ragguard.yaml", dedent(block))
+            finished = [{**case, "draft": "expected" not in case} for case in drafts(project, "cases.yaml")]
+            project.write("cases.yaml", yaml.safe_dump(finished))
+        else:
+            for command in block.splitlines():
+                project.run(*command.split()[1:], expect=0)
+    assert [case["status"] for case in project.results(expect=0).values()] == ["pass", "pass", "skipped"]

@@ -74,6 +74,11 @@ def test_messages_without_words_repeat_only_each_other():
     assert statuses("???", "hello", "🙂") == ["kept", "kept", "repeat"]
 
 
+def test_a_blank_message_is_never_selected():
+    decisions = Selector([Message(" "), Message("hello")]).decide(Rules(Fraction(4, 5), 1))
+    assert [decision.selected for decision in decisions] == [False, True]
+
+
 def test_threshold_one_drops_only_the_same_words():
     assert statuses("a b c", "C, b a a!", "a b c d", threshold="1") == ["kept", "repeat", "kept"]
 

@@ -47,7 +47,8 @@ def _for_number(edit: Edit, number: Number, search: CorpusSearch) -> CaseRow:
     edited = fold((edit.apply() or document).content)
     # The fact must vanish with the edit, and should not come back through another document.
     telling = [fact for fact in _widening(left, number.before, right) if not contains(edited, fold(fact))]
-    fact = next((fact for fact in telling if search.holding([fact]) == {edit.position}), (*telling, number.before)[0])
+    unique = (fact for fact in telling if all(at == edit.position for at in search.find(fact)))
+    fact = next(unique, telling[0] if telling else number.before)
     return CaseRow(derive_id(f"{document.id} {number.before}"), question, document.topic, document.id, fact, draft=True)
 
 

@@ -77,9 +77,12 @@ class Rankings:
     def _unsettled_by_change(self, position: int, new: Document) -> set[int]:
         retriever, old = self._retriever, self._documents[position]
         before, after = retriever.terms(old.content), retriever.terms(new.content)
-        unsettled = set[int]().union(*(self._askers[term] for term in (before - after) + (after - before)))
-        if isinstance(retriever, Bm25) and before.total() != after.total():
-            return set(range(len(self._questions)))  # the mean length moves; rare, as a number stays one word
+        changed = (before - after) + (after - before)
+        unsettled = set[int]().union(*(self._askers[term] for term in changed))
+        if isinstance(retriever, Bm25):
+            if before.total() != after.total():  # the mean length moves; rare, as a number stays one word
+                return set(range(len(self._questions)))
+            return {at for at in unsettled if self._could_move(at, position, changed)}
         if isinstance(retriever, Cosine) and (growth := _square(before) / (_square(after) or 1)) != 1:
             # Its length changed, and with it its score for every question.
             unsettled |= self._near_finders[old.id]
@@ -89,6 +92,20 @@ class Rankings:
                 if len(scores) > self._top_k and scores[-1] * growth**0.5 + _ROUNDING >= scores[self._top_k - 1]
             )
         return unsettled
+
+    def _could_move(self, at: int, position: int, changed: Collection[str]) -> bool:
+        """Under BM25, whether a question's results could feel one document's gain or loss of the `changed` terms."""
+        retriever, scores, size = self._retriever, self._scores[at], len(self._documents)
+        drift = best = 0.0  # how far any score can move, and the most that the edited document can score
+        for term, count in self._terms[at].items():
+            if term in changed:
+                holders = len(retriever.frequencies.get(term, ()))
+                drift += count * _rarity_step(holders, size) if holders else 0
+                best += count * bm25_rarity(holders, size)
+            elif term in retriever.weights:
+                best += count * retriever.weights[term].get(position, 0)
+        last_place = scores[self._top_k - 1] if len(scores) >= self._top_k else 0
+        return drift >= self._margins[at] or best + drift + _ROUNDING >= last_place
 
     def _unsettled_by_deletion(self, position: int) -> set[int]:
         retriever = self._retriever
@@ -111,7 +128,7 @@ class Rankings:
         loss = bm25_rarity(0, size) - bm25_rarity(0, size - 1)
         gains: defaultdict[int, float] = defaultdict(float)
         for term, count in holders.items():
-            gain = bm25_rarity(count - 1, size) - bm25_rarity(count, size) if count > 1 else 0
+            gain = _rarity_step(count, size) if count > 1 else 0
             for at in self._askers[term]:
                 gains[at] += gain * self._terms[at][term]
         # A new mean length scales each weight by no more than it changed itself, and all in one direction.
@@ -122,6 +139,11 @@ class Rankings:
             for at, (scores, margin) in enumerate(zip(self._scores, self._margins, strict=True))
             if scores and margin <= (loss * self._terms[at].total() + gains[at]) * (1 + stretch) + stretch * scores[0]
         }
+
+
+def _rarity_step(holders: int, documents: int) -> float:
+    """What a term gains in rarity with one holder fewer, which is more than it loses with one more."""
+    return bm25_rarity(holders - 1, documents) - bm25_rarity(holders, documents)
 
 
 def _inverted(lists: Sequence[Collection[str]]) -> defaultdict[str, set[int]]:

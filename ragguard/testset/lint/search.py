@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 
@@ -25,7 +25,7 @@ class CorpusSearch:
         """The documents in which the checks would find any of `wordings`."""
         for wording in wordings:
             if wording not in self._holding:
-                self._holding[wording] = self._find(fold(wording))
+                self._holding[wording] = frozenset(self.find(wording))
         first, *others = (self._holding[wording] for wording in wordings)
         return first.union(*others) if others else first
 
@@ -35,11 +35,13 @@ class CorpusSearch:
         shared = Counter(chain.from_iterable(found for found in holders if len(found) <= _TELLING_PAIR_HOLDERS))
         return [position for position, _ in shared.most_common(_MOST_CANDIDATES)]
 
-    def _find(self, phrase: str) -> frozenset[int]:
+    def find(self, wording: str) -> Iterator[int]:
+        """Like `holding`, but one at a time and in no order."""
+        phrase = fold(wording)
         needed = [word for word in _pieces(phrase) if _is_surely_indexed(word)]
         holders = sorted((self._by_word.get(word, set()) for word in needed), key=len)
         candidates = set.intersection(*holders) if holders else range(len(self.documents))
-        return frozenset(at for at in candidates if contains(self._folded[at], phrase))
+        return (at for at in candidates if contains(self._folded[at], phrase))
 
     @cached_property
     def _folded(self) -> list[str]:
