@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ragguard.core.results import CaseResult
 from ragguard.core.settings import Gate
 
 Verdict = Literal["pass", "fail", "error"]
-Metrics = dict[str, int | float]
+Metrics = dict[str, Annotated[int, Meta(ge=0, le=2**53)] | float]  # a forged count could overflow a float
 GateChangeKind = Literal[
     "setting", "verdicts", "removed", "drafted", "quarantined", "new-failing", "expectation", "question", "renamed"
 ]

@@ -81,9 +81,10 @@ def test_a_run_that_the_pull_request_has_outgrown_posts_nothing(github, comment,
         (report_of(passing("price"), covers=Coverage(("help",), "digest", shard=(1, 2))), "ragguard merge"),
         ("## ragguard passed", "not a ragguard report"),
         ('{"version": 1, "verdict": "<b>pass</b>"}', "not a ragguard report"),
+        ("".join(render_json(report_of(passing("a")))).replace('"hit_rate":1.0', f'"hit_rate":{10**400}'), "metrics"),
         (None, "cannot be read"),
     ],
-    ids=["another commit", "a shard", "Markdown", "a wrong type", "no file"],
+    ids=["another commit", "a shard", "Markdown", "a wrong type", "a huge number", "no file"],
 )
 def test_an_unfit_report_is_refused_before_any_call(github, comment, capsys, report, message):
     assert comment(report) == 2
