@@ -13,7 +13,7 @@ from ragguard.core.settings import Source
 from ragguard.core.wording import quote
 from ragguard.readers.formats import read_file
 from ragguard.readers.input_file import WHOLE, InputFile, Role, Share
-from ragguard.readers.records import record_rows
+from ragguard.readers.records import inline_row
 from ragguard.readers.retrieved import parse_retrieved
 from ragguard.readers.sources import page_name, source_files
 from ragguard.system.tree import Tree, as_text
@@ -76,4 +76,4 @@ def _read(
                 yield from read_file(file, source.format, share)
         elif leads:
             manifest = InputFile(source.file, tree.path(source.file), role, {}, problems)
-            yield from record_rows(manifest, [(source.line, source.row)])
+            yield from inline_row(manifest, source.row, source.line)

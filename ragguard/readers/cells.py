@@ -73,7 +73,8 @@ def split_ids(cell: str) -> list[str]:
     bare = cell[1:-1] if cell.startswith("[") and cell.endswith("]") and cell.count("[") == 1 else cell
     for separator in "|\n;,":
         ids = [part.strip() for part in bare.split(separator) if part.strip()]
-        if separator in bare and all(len(name.split()) <= _LONGEST_ID_WORDS for name in ids):
+        is_prose = bare.endswith((".", "?", "!")) or any(len(name.split()) > _LONGEST_ID_WORDS for name in ids)
+        if separator in bare and not is_prose:
             return ids
     return split_texts(bare)
 

@@ -52,7 +52,9 @@ def _lists(file: InputFile, value: Any) -> list[str]:
     """The keys of a mapping that lead to lists of rows."""
     if not isinstance(value, dict):
         return []
-    return [key for key, item in value.items() if _holds_rows(file, item) or _lists(file, item)]
+    keys = [key for key, item in value.items() if _holds_rows(file, item) or _lists(file, item)]
+    # Retrieved documents have ids and texts too.
+    return [key for key in keys if not find_layout(file, [key]).has("retrieved", "contexts")]
 
 
 def _grouped(file: InputFile, item: Any, line: int) -> Records:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
 from ragguard.readers.input_file import InputFile
 from ragguard.readers.layout import Layout, columns_hint, find_layout
 from ragguard.readers.names import REQUIRED
-from ragguard.readers.tables import Line
+from ragguard.readers.tables import Line, usual_width
 
 # The fields of a table, by its number of columns after any column of ids.
 _SHAPES = {
@@ -20,11 +19,8 @@ _SHAPES = {
 
 def guess_layout(file: InputFile, top: list[Line]) -> tuple[Layout, list[Line]]:
     """The layout of a table whose first rows hold no known header, and those rows less any titles."""
-    # The usual width, so that one row with a stray separator is reported rather than imitated.
-    width = Counter(len(cells) for _, cells in top if len(cells) > 1).most_common(1)[0][0] if _is_wide(top) else 1
-    first = next(
-        at for at, (_, cells) in enumerate(top) if sum(map(bool, cells)) > 1 or width == 1 or at == len(top) - 1
-    )
+    width = usual_width(top)  # so that a row with a stray separator is reported, not imitated
+    first = next(at for at, (_, cells) in enumerate(top) if len(cells) > 1 or width == 1)
     line, first_cells = top[first]
     numbered = Layout([f"column {number}" for number in range(1, width + 1)])
     if file.columns and all(column in map(str, range(1, width + 1)) for column in file.columns.values()):
@@ -32,7 +28,7 @@ def guess_layout(file: InputFile, top: list[Line]) -> tuple[Layout, list[Line]]:
         return numbered, top
     has_ids = width > 1 and _are_ids([cells[0] for _, cells in top[first:]])
     fields = _SHAPES.get(file.role, {}).get(width - has_ids)
-    prose_above = any(cells[-1].endswith(("?", "？")) for _, cells in top[:first])
+    prose_above = any(cells[0].endswith((".", "?", "？")) for _, cells in top[:first])
     if fields and not file.columns and not prose_above and _is_data(first_cells):
         fields = ["id", *fields] if has_ids else fields
         numbered.places = {field: [place] for place, field in enumerate(fields)}
@@ -45,10 +41,6 @@ def guess_layout(file: InputFile, top: list[Line]) -> tuple[Layout, list[Line]]:
         remedy = f"add a header row; {columns_hint(wanted, first_cells)}, where COLUMN may be a number from 1"
         raise file.fatal(line, f"has no header that names the {wanted}", remedy, "missing-column")
     return layout, top[first:]  # a header of unknown names, which the caller reports
-
-
-def _is_wide(top: list[Line]) -> bool:
-    return any(len(cells) > 1 for _, cells in top)
 
 
 def _are_ids(cells: Sequence[str]) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ragguard.core.errors import nearest
 from ragguard.core.wording import quote
 from ragguard.parsing.located import LocatedDict, line_at
 from ragguard.readers.input_file import InputFile, Row
 from ragguard.readers.layout import Layout, columns_hint, find_layout
-from ragguard.readers.names import REQUIRED
+from ragguard.readers.names import REQUIRED, fields_of
 from ragguard.readers.rows import checked_row, quick_row
 
 _MOST_LAYOUTS = 1000  # kept at once, for logs whose keys differ in every row
@@ -37,6 +38,20 @@ def record_rows(file: InputFile, records: Iterable[tuple[int, Any]], *, whole: b
     if whole and keys:
         for field, column in unseen.items():
             file.error(1, f"no row has the key {quote(column)}", columns_hint(field, keys), "missing-column")
+
+
+def inline_row(file: InputFile, record: dict[str, Any], line: int) -> Iterator[Row]:
+    """A row of the manifest, where no key may go unread."""
+    layout = find_layout(file, list(record))
+    used = {place for places in layout.places.values() for place in places}
+    unread = [] if layout.faults else [key for place, key in enumerate(record) if place not in used]
+    for key in unread:
+        guess = nearest(key, [field for field in fields_of(file.role) if not layout.has(field)], 0.7)
+        remedy = (
+            f"did you mean {guess}?" if guess else f"the keys of a {file.role} are {', '.join(fields_of(file.role))}"
+        )
+        file.error(line_at(record, [key], line), f"unknown key {quote(key)}", remedy, "unknown-key")
+    return record_rows(file, [] if unread else [(line, record)])
 
 
 def _layout(file: InputFile, keys: tuple[str, ...]) -> tuple[Layout, bool]:

@@ -8,9 +8,11 @@ from itertools import takewhile
 
 from ragguard.core.errors import Problem, nearest
 from ragguard.core.settings import Source
-from ragguard.core.wording import quote
+from ragguard.core.wording import quote, quote_all
 from ragguard.readers.formats import format_of
 from ragguard.system.tree import Tree
+
+_UNREAD_DOCUMENTS = (".adoc", ".doc", ".docx", ".htm", ".html", ".ods", ".odt", ".pdf", ".rst", ".rtf", ".xls")
 
 
 def source_files(source: Source, tree: Tree, problems: list[Problem]) -> list[str]:
@@ -27,7 +29,7 @@ def source_files(source: Source, tree: Tree, problems: list[Problem]) -> list[st
         return [path]
     if tree.is_folder(path):
         found = tree.glob(posixpath.normpath(f"{glob.escape(path)}/**/*"))
-        names = [name for name in found if (source.format or format_of(name)) and not _is_our_own(name)]
+        names = _readable(source, [name for name in found if not _is_our_own(name)], problems)
         fault, remedy = "holds no file of a known format", "add one, or give format: beside path:"
     elif _is_pattern(path):
         names = tree.glob(path)
@@ -42,6 +44,17 @@ def source_files(source: Source, tree: Tree, problems: list[Problem]) -> list[st
     if not names:
         problems.append(Problem(source.file, source.line, f"{quote(source.path)} {fault}", remedy, "missing-file"))
     return names
+
+
+def _readable(source: Source, found: list[str], problems: list[Problem]) -> list[str]:
+    """Those of a folder's files that hold rows."""
+    if source.format:
+        return [name for name in found if format_of(name) == source.format] or found
+    if unread := [name for name in found if name.lower().endswith(_UNREAD_DOCUMENTS)]:
+        message = f"no reader knows the format of {quote_all(unread, 3)}"
+        remedy = "convert such files to Markdown or text"
+        problems.append(Problem(source.file, source.line, message, remedy, "unread-file", "warning"))
+    return [name for name in found if format_of(name)]
 
 
 def page_name(source: Source, name: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -29,20 +30,31 @@ def filled_lines(grid: Iterable[Line]) -> Iterator[Line]:
             yield line, cells
 
 
+def usual_width(top: Sequence[Line]) -> int:
+    """The number of cells that most rows have; of two that are as common, the larger."""
+    widths = Counter(len(cells) for _, cells in top)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
 def find_header(file: InputFile, top: Sequence[Line]) -> tuple[int, Layout] | None:
     """Which of a table's first rows is its header, below any titles, and the layout that it gives."""
     found, widest_above = None, 0
     for at, (_, cells) in enumerate(top):
         width = sum(map(bool, cells))
         layout = find_layout(file, cells)
-        # One known word is too little to prove that full rows above it are not data.
-        if len(layout.places) >= 2 or (layout.has(*REQUIRED[file.role]) and widest_above <= (width > 1)):
+        # One known word is too little to prove that full rows above it, or a sentence beside it, are not data.
+        plausible = widest_above <= (width > 1) and not any(_is_sentence(cell) for cell in cells)
+        if len(layout.places) >= 2 or (layout.has(*REQUIRED[file.role]) and (plausible or file.columns)):
             if width > 1 and layout.has(*REQUIRED[file.role]):
                 return at, layout
             if found is None or len(layout.places) > len(found[1].places):
                 found = at, layout  # unless this is a title such as "Questions", and a better one follows
         widest_above = max(widest_above, width)
     return found
+
+
+def _is_sentence(cell: str) -> bool:
+    return " " in cell and cell.endswith((".", "?", "!"))
 
 
 def table_rows(file: InputFile, grid: list[Line], *, separated: bool = True) -> Iterator[Row]:
@@ -54,12 +66,12 @@ def table_rows(file: InputFile, grid: list[Line], *, separated: bool = True) -> 
     if header := find_header(file, top):
         at, layout = header
         header_line, top = top[at][0], top[at + 1 :]
+        widest = next(len(cells) for line, cells in grid if line == header_line)  # with its unnamed columns
     else:
         from ragguard.readers.headerless import guess_layout
 
         layout, top = guess_layout(file, top)
-        header_line = top[0][0]
-    widest = next(len(cells) for line, cells in grid if line == header_line)
+        header_line, widest = top[0][0], len(layout.names)
     too_wide = {line for line, cells in grid if len(cells) > widest} if separated else set()
     body = _body(file, layout, chain(top, lines), too_wide)
     if any(name.lower().startswith("__expected") for name in layout.names):

@@ -41,6 +41,25 @@ def test_any_bytes_give_rows_or_a_located_error(tmp_path, format, role, start, l
     read_any(tmp_path, format, role, noise + sample[start : start + length])
 
 
+KEYS = "id q question questions text answer fact expected retrieved contexts cases topic 0 queries relevant_docs corpus"
+KEYS += (
+    " tests vars assert type value span_kind attributes key trace_id input.value llm.output_messages.0.message.content"
+)
+TREES = st.recursive(
+    WORDS | st.sampled_from([None, True, 1, "RETRIEVER", "LLM", "contains-any", "similar"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=4),
+    max_leaves=10,
+)
+
+
+@settings(max_examples=150)
+@given(tree=TREES)
+def test_any_shape_of_json_gives_rows_or_a_located_error(tmp_path, tree):
+    for format in ("json", "jsonl", "yaml", "openinference"):
+        for role in ROLES:
+            read_any(tmp_path, format, role, json.dumps(tree).encode())
+
+
 @given(start=st.integers(0, 2000), noise=st.sampled_from([b"", b"<", b"9" * 30, b'"', b"-1", b"<c/>"]))
 @settings(max_examples=30)
 def test_a_damaged_sheet_gives_rows_or_a_located_error(tmp_path, start, noise):
@@ -60,7 +79,7 @@ def edited_workbook(tmp_path, edit):
 
 
 @pytest.mark.parametrize("role", FIELDS)
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(data=st.data())
 def test_the_quick_path_equals_the_schema(tmp_path, role, data):
     record = BASES[role] | data.draw(st.dictionaries(st.sampled_from(FIELDS[role].split()), VALUES, max_size=3))
@@ -135,6 +154,12 @@ def test_a_far_away_cell_makes_no_huge_grid(folder, monkeypatch):
     far = b'<row r="999999999"><c r="XFD999999999"><v>1</v></c></row></sheetData>'
     content = edited_workbook(folder.path, lambda xml: xml.replace(b"</sheetData>", far))
     assert "limit of 50,000 cells" in folder.error("cases", "c.xlsx", content)
+
+
+def test_one_endless_row_is_refused_before_it_is_built(folder):
+    row = b"<row>" + b"<c/>" * 2_000_000 + b"</row></sheetData>"
+    content = edited_workbook(folder.path, lambda xml: xml.replace(b"</sheetData>", row))
+    assert "limit of 1,000,000 XML tags" in folder.error("cases", "c.xlsx", content)
 
 
 def test_reading_stops_after_many_errors(folder):

@@ -69,6 +69,10 @@ def test_a_broken_file_is_a_located_error(folder, name, content, words):
     assert words in folder.error("cases", name, content)
 
 
+def test_retrieved_documents_are_not_taken_for_rows(folder):
+    assert "has no question" in folder.error("traces", "t.json", '[{"retrieved": [{"id": "d", "text": "t"}]}]')
+
+
 def test_half_a_character_never_gets_through(folder):
     (case,) = folder.read("cases", "c.jsonl", r'{"question": "\ud83d\ude00 \ud83d", "fact": "x"}')
     assert case.question == "😀 \ufffd"

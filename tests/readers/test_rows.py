@@ -114,6 +114,12 @@ def test_an_inline_row_is_located_in_the_manifest(folder):
     assert [(problem.file, problem.line) for problem in problems] == [("ragguard.yaml", 5)]
 
 
+def test_the_manifest_takes_no_extra_key(folder):
+    row, problems = {"question": "a", "fact": "b", "colour": "red"}, []
+    assert read_cases([Source(row=row, file="ragguard.yaml", line=9)], folder.tree, problems) == []
+    assert [(problem.line, problem.message) for problem in problems] == [(9, "unknown key “colour”")]
+
+
 def test_an_empty_reply_differs_from_a_missing_one(folder):
     rows = [{"question": "q", "answer": ""}, {"question": "q", "retrieved": [], "answer": None}]
     assert [trace.reply for trace in folder.read("traces", "t.jsonl", rows)] == [Reply(None, ""), Reply([], None)]

@@ -89,6 +89,12 @@ def test_columns_are_mapped_by_name_or_number(folder):
     assert (case.question, case.expect.expected) == ("Why", {"d1": 1})
 
 
+def test_a_first_row_of_data_is_no_header_though_its_id_is_a_known_name(folder):
+    documents = folder.read("documents", "d.csv", "a,Refunds take 30 days.\nb,Shipping is free.\n")
+    assert [(document.id, document.text[:4]) for document in documents] == [("a", "Refu"), ("b", "Ship")]
+    assert [problem.rule for problem in folder.problems] == ["no-header"]
+
+
 def test_a_tsv_need_not_quote(folder):
     documents = folder.read("documents", "d.tsv", 'id\ttext\na\t"Free" is 5" wide\nb\t"Open\n')
     assert [document.text for document in documents] == ['"Free" is 5" wide', '"Open']
@@ -105,6 +111,7 @@ def test_a_tsv_need_not_quote(folder):
         ("a; b", ["a", "b"]),
         ("a, b", ["a", "b"]),
         ("a\nb", ["a", "b"]),
+        ("Refunds take time, sadly.", ["Refunds take time, sadly."]),
         ("Guide v2.pdf", ["Guide v2.pdf"]),
     ],
 )
@@ -163,6 +170,11 @@ def test_each_sheet_serves_the_role_that_its_header_fits(folder):
     [
         ("m.csv", 'utterance,label\n"Hi, there",a\n\nHi,\n,b\n', [("Hi, there", "a"), ("Hi", None), ("", "b")]),
         ("m.csv", "message\nHi, where is it\ntext\n", [("Hi, where is it", None), ("text", None)]),
+        (
+            "m.csv",
+            "Where is it?\nHi, it is late\nBye\n",
+            [("Where is it?", None), ("Hi, it is late", None), ("Bye", None)],
+        ),
         ("m.txt", "Hi, there\n\n# 12 is late\n", [("Hi, there", None), ("# 12 is late", None)]),
         ("m.txt", "Hi\ta\nBye\tb\n", [("Hi", "a"), ("Bye", "b")]),
         ("m.json", '["Hi", {"text": "Bye", "intent": 3}]', [("Hi", None), ("Bye", "3")]),

@@ -11,7 +11,7 @@ from itertools import islice
 
 from ragguard.core import limits
 from ragguard.readers.input_file import InputFile, Row
-from ragguard.readers.tables import HEADER_SEARCH_ROWS, Line, filled_lines, find_header, table_rows
+from ragguard.readers.tables import HEADER_SEARCH_ROWS, Line, filled_lines, find_header, table_rows, usual_width
 
 _SEPARATORS = "\t,;|"
 _SAMPLE = 256 * limits.KIB
@@ -60,7 +60,8 @@ def _grid(file: InputFile, text: str, separator: str) -> list[Line]:
     line = 1
     try:
         for cells in reader:
-            grid.append((line, cells))
+            if any(cells):
+                grid.append((line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
@@ -79,9 +80,9 @@ def _unquoted(text: str, separator: str) -> list[Line]:
 
 
 def _single_column(file: InputFile, grid: list[Line], separator: str) -> list[Line]:
-    """Under a header of one column, a separator is part of the text."""
+    """In a table of one column, a separator is part of the text."""
     top = list(islice(filled_lines(grid), HEADER_SEARCH_ROWS))
-    header = find_header(file, top) if top and len(top[0][1]) == 1 else None
-    if not header or len(header[1].names) > 1:
+    header = find_header(file, top)
+    if (len(header[1].names) if header else usual_width(top)) > 1:
         return grid
     return [(line, [f"{separator} ".join(filter(None, cells))]) for line, cells in grid]

@@ -18,6 +18,9 @@ from ragguard.readers.names import plain
 from ragguard.readers.shown_cells import shown
 from ragguard.readers.tables import HEADER_SEARCH_ROWS, Line, filled_lines, find_header, header_problems, table_rows
 
+_MOST_TAGS_IN_A_ROW = 1_000_000  # a full row of Excel's has under a tenth of this
+_NEVER_OPENED = ("xl/calcChain", "xl/pivotCache/", "xl/media/", "xl/externalLinks/")
+
 
 def read(file: InputFile) -> Iterator[Row]:
     sheets = _load(file)
@@ -54,10 +57,7 @@ def _load(file: InputFile) -> dict[str, list[Line]]:
     content = io.BytesIO(file.content())
     try:
         with zipfile.ZipFile(content) as archive:
-            # zipfile unpacks no more than a member declares.
-            if sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_UNPACKED_BYTES:
-                limit = limits.size_name(limits.WORKBOOK_UNPACKED_BYTES)
-                raise file.fatal(0, f"unpacks to more than the limit of {limit}", "save the sheet as CSV", "limit")
+            _check_bulk(file, archive)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions that openpyxl would not write back
             book = load_workbook(content, read_only=True, data_only=True, keep_links=False)
@@ -67,6 +67,22 @@ def _load(file: InputFile) -> dict[str, list[Line]]:
     except Exception as error:  # a damaged workbook can make openpyxl raise nearly anything
         remedy = "save it again as .xlsx with no password, or as CSV"
         raise file.fatal(0, "is not a workbook that can be read", remedy, "syntax") from error
+
+
+def _check_bulk(file: InputFile, archive: zipfile.ZipFile) -> None:
+    """Refuse what would fill the memory before openpyxl, which builds each row whole, yields anything."""
+    remedy = "save the sheet as CSV"
+    if sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_UNPACKED_BYTES:
+        limit = limits.size_name(limits.WORKBOOK_UNPACKED_BYTES)  # zipfile unpacks no more than a member declares
+        raise file.fatal(0, f"unpacks to more than the limit of {limit}", remedy, "limit")
+    for name in (name for name in archive.namelist() if not name.startswith(_NEVER_OPENED)):
+        with archive.open(name) as part:
+            tags = 0
+            while block := part.read(limits.MIB):
+                tags = block.count(b"<") + (0 if b"row>" in block or b"si>" in block else tags)
+                if tags > _MOST_TAGS_IN_A_ROW:
+                    message = f"has a row or a part past the limit of {_MOST_TAGS_IN_A_ROW:,} XML tags"
+                    raise file.fatal(0, message, remedy, "limit")
 
 
 def _visible_sheets(file: InputFile, sheets: list[Any]) -> dict[str, list[Line]]:
