@@ -26,6 +26,10 @@ MUSEUM_CASES = [
 ]
 
 
+def reworded(documents, old, new):
+    return [{**document, "text": document["text"].replace(old, new)} for document in documents]
+
+
 def clean_environment(**extra):
     """The environment without what a surrounding CI run or git hook would leak into a test."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("GIT", "GH_", "PRE_COMMIT", "RUNNER_"))}

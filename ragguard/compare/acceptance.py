@@ -19,6 +19,7 @@ class Request(Struct, frozen=True):
     suites: frozenset[str] = frozenset()  # taken whole
     reason: str | None = None
     improved_only: bool = False
+    against_base: bool = False  # whether the report's changes are from a base commit, and so add to the baseline's
 
 
 class Acceptance(Struct):
@@ -81,9 +82,9 @@ def _plan_case(
     change = change_from(entry, case)
     if request.improved_only and change not in ("fixed", "improved"):
         return
-    if case.status == "skipped" and entry is None and case.change != "regressed":
+    worse = change == "regressed" or (request.against_base and case.change == "regressed" and not request.improved_only)
+    if case.status == "skipped" and entry is None and not worse:
         return
-    worse = change == "regressed" or (case.change == "regressed" and not request.improved_only)
     if worse and not request.reason:
         # A quarantined case blocks nothing, but its better result stays on record for when it is released.
         plan.unexplained += [] if case.quarantine else [(suite, case)]

@@ -70,9 +70,14 @@ def bad_input(file: str, line: int, message: str, remedy: str, rule: str = "inva
     return InputError(Problem(file, line, message, remedy, rule))
 
 
+def errors_in(problems: Iterable[Problem]) -> list[Problem]:
+    """The problems that stop a run. A reader's warning does not."""
+    return [problem for problem in problems if problem.severity == "error"]
+
+
 def raise_errors(problems: Iterable[Problem]) -> None:
     """Raise all the errors among `problems` at once, if there are any."""
-    errors = dict.fromkeys(problem for problem in problems if problem.severity == "error")
+    errors = dict.fromkeys(errors_in(problems))
     if errors:
         raise InputError(*errors)
 

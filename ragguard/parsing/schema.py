@@ -110,13 +110,15 @@ def _branch_of_same_type(error: ValidationError) -> list[ValidationError]:
     branches: dict[str | int, list[ValidationError]] = {}
     for inner in error.context or ():
         branches.setdefault(inner.relative_schema_path[0], []).append(inner)
-    return next((errors for errors in branches.values() if not any(map(_wanted_types, errors))), [])
+    return next((errors for errors in branches.values() if not any(map(_rules_out_branch, errors))), [])
+
+
+def _rules_out_branch(error: ValidationError) -> bool:
+    return not error.relative_path and bool(_wanted_types(error))
 
 
 def _wanted_types(error: ValidationError) -> list[str]:
     """The types that would have done, if the error is only that the value has another."""
-    if error.relative_path and error.parent:
-        return []
     if error.validator == "type":
         wanted: Any = error.validator_value
         return [wanted] if isinstance(wanted, str) else list(wanted)

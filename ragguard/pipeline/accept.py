@@ -48,7 +48,8 @@ def accept(
         whole = suites_named if names else frozenset(options.suites or report.suites)
         gone = baseline.suites.keys() - manifest.suites.keys()
         dropping = gone & suites_named if names or options.suites or not report.covers.whole_manifest else gone
-        plan = plan_acceptance(report, baseline, Request(cases, whole, reason, improved_only), dropping, rivals)
+        request = Request(cases, whole, reason, improved_only, against_base=report.base is not None)
+        plan = plan_acceptance(report, baseline, request, dropping, rivals)
         if not plan.errors and not plan.unexplained:
             plan.written = write_baseline(path, plan.baseline)
             _record_verdicts(manifest, report)

@@ -10,7 +10,7 @@ from ragguard.compare.corpus_edits import CorpusEdits
 from ragguard.compare.gate_changes import setting_changes
 from ragguard.compare.snapshot import Snapshot
 from ragguard.compare.suites import Comparison
-from ragguard.core.errors import Problem, RagguardError
+from ragguard.core.errors import Problem, RagguardError, errors_in
 from ragguard.core.rows import Document, Retrieved
 from ragguard.core.settings import Manifest, Suite
 from ragguard.pipeline.base import BaseRef, open_base
@@ -42,7 +42,7 @@ def _last_committed(manifest: Manifest, name: str) -> tuple[Suite | None, list[D
             documents = read_documents(suite.corpus, last.tree, problems) if last and suite else None
     except (RagguardError, OSError):
         return None, None
-    return suite, None if problems else documents
+    return suite, None if errors_in(problems) else documents
 
 
 def _probe(now: Snapshot, comparison: Comparison) -> Probe | None:

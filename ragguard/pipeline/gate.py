@@ -12,7 +12,7 @@ from ragguard.compare.snapshot import Snapshot
 from ragguard.compare.suites import Comparison, compare_with_base, compare_with_baseline
 from ragguard.compare.verdict import absences, conclude, verdict_of
 from ragguard.core.baseline import Baseline
-from ragguard.core.errors import InputError, Problem, raise_errors
+from ragguard.core.errors import InputError, Problem, errors_in, raise_errors
 from ragguard.core.report import Coverage, GateChange, Report, SuiteReport
 from ragguard.core.rows import Case
 from ragguard.core.settings import Manifest, Suite
@@ -113,7 +113,7 @@ def _score(
     loaded = [load_suite(suite, tree, problems) for suite in suites]
     snapshots = []
     for inputs in sorted(loaded, key=lambda inputs: not inputs.suite.offline):
-        if problems:
+        if errors_in(problems):
             _read_traces(inputs, problems)
             continue
         results = score_suite(inputs, run, problems)

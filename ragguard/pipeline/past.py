@@ -9,7 +9,7 @@ from ragguard.checks.scoring import unscored
 from ragguard.compare.snapshot import Snapshot
 from ragguard.compare.suites import as_recorded
 from ragguard.core.baseline import Baseline, Entry
-from ragguard.core.errors import InputError, Problem
+from ragguard.core.errors import InputError, Problem, errors_in
 from ragguard.core.report import GateChange
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.wording import counted, quote
@@ -46,20 +46,20 @@ def _baseline(base: Base, name: str, notes: list[str]) -> Baseline:
 def _snapshot(suite: Suite, base: Base, recorded: dict[str, Entry], folder: Path, notes: list[str]) -> Snapshot:
     problems: list[Problem] = []
     inputs = load_suite(suite, base.tree, problems)
-    documents = None if problems or not suite.lines else inputs.documents
+    documents = None if errors_in(problems) or not suite.lines else inputs.documents
     if suite.offline and suite.lines:
         results = score_suite(inputs, Run(folder), problems)
-        if not problems:
+        if not (errors := errors_in(problems)):
             return Snapshot(suite, documents, results, recorded)
         if suite.baseline:
-            why = f"{quote(problems[0].file)}: {problems[0].message}"
+            why = f"{quote(errors[0].file)}: {errors[0].message}"
             notes.append(
                 f"Suite {quote(suite.name)} cannot be scored at the base ({why}), so its baseline there is used."
             )
     rows = [unscored(case) for case in (*inputs.cases, *inputs.traces(problems))]
     name_rows(rows, suite, problems)
     results = [as_recorded(recorded[row.id], row) if row.id in recorded and not row.draft else row for row in rows]
-    if problems or not suite.lines:
+    if errors_in(problems) or not suite.lines:
         results += [as_recorded(recorded[key]) for key in sorted(recorded.keys() - {row.id for row in rows})]
     return Snapshot(suite, documents, results, recorded, rescored=False)
 

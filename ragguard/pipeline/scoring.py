@@ -14,7 +14,7 @@ import msgspec
 from ragguard.checks.documents import Cut
 from ragguard.checks.scoring import Scorer, unscored
 from ragguard.core import limits
-from ragguard.core.errors import Problem
+from ragguard.core.errors import Problem, errors_in
 from ragguard.core.ids import derive_id, digest
 from ragguard.core.judging import Judge
 from ragguard.core.results import CaseResult
@@ -85,7 +85,7 @@ def score_suite(inputs: SuiteInputs, run: Run, problems: list[Problem]) -> list[
     with open_scorer(inputs, run.folder) as scorer:
         traces = _score_traces(inputs, scorer, run, problems)
         # After bad input, spare the app a run whose results would be thrown away.
-        results = ([] if problems else _score_cases(inputs, scorer, run, problems)) + traces
+        results = ([] if errors_in(problems) else _score_cases(inputs, scorer, run, problems)) + traces
     if traces:
         name_rows(results, inputs.suite, problems)
     return results
@@ -95,7 +95,7 @@ def _score_cases(inputs: SuiteInputs, scorer: Scorer, run: Run, problems: list[P
     suite = inputs.suite
     asked = [case for case in inputs.cases if not case.draft and run.scores(case)]
     replies = _replies(inputs, asked, run, problems) if asked else []
-    if problems:
+    if errors_in(problems):
         return []
     tries = [msgspec.structs.replace(case, reply=r) for case, each in zip(asked, replies, strict=True) for r in each]
     progress = run.progress if suite.faithfulness and suite.faithfulness.needs_model else no_progress

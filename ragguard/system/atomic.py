@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -63,6 +64,14 @@ def locked(path: Path) -> Iterator[None]:
     except OSError as error:
         raise RunError(f"{path}: cannot be locked ({error.strerror}); set TMPDIR to a writable folder") from error
     try:
+        _remove_abandoned_drafts(path.resolve())
         yield
     finally:
         lock.release()
+
+
+def _remove_abandoned_drafts(path: Path) -> None:
+    """A run that was killed leaves its draft. Under the lock, no draft can belong to a live one."""
+    with suppress(OSError):
+        for draft in path.parent.glob(f".{glob.escape(path.name)}.????????.tmp"):
+            draft.unlink()

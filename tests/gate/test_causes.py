@@ -1,0 +1,114 @@
+"""Why a case regressed."""
+
+import pytest
+
+import ragguard
+from harness import MUSEUM_CASES, MUSEUM_FAQ, reworded
+from ragguard.compare.word_diff import word_diff
+
+HOURS, TICKETS, LOCKERS = MUSEUM_FAQ
+DEARER = reworded(MUSEUM_FAQ, "$18", "$21")
+
+
+def causes(project, base="main"):
+    return {case.id: case.cause for _, case in ragguard.check(project.folder, base=base).results() if case.cause}
+
+
+@pytest.mark.parametrize("base", ["main", None])
+@pytest.mark.parametrize(
+    ("settings", "case", "kind", "message", "place"),
+    [
+        ({"corpus": DEARER}, "price", "edited", "“tickets” was edited", ("corpus.jsonl", 2)),
+        ({"corpus": [TICKETS, LOCKERS]}, "closing", "deleted", "“hours” was deleted", ("corpus.jsonl", None)),
+        (
+            {"corpus": [{**HOURS, "id": "times"}, TICKETS, LOCKERS]},
+            "closing", "edited", "“hours” is now “times”", ("corpus.jsonl", 1),
+        ),
+        (
+            {"corpus": [*MUSEUM_FAQ, {"id": "cafe", "text": "When do the galleries close? Ask when the galleries close."}]},
+            "closing", "outranked", "The new document “cafe” now outranks the right document", ("corpus.jsonl", 4),
+        ),
+        (
+            {"corpus": reworded(MUSEUM_FAQ, "for 4 hours", "but not dogs")},
+            "dogs", "outranked", "“lockers” was edited, and now comes back where it should not", ("corpus.jsonl", 3),
+        ),
+        (
+            {"target": {"top_k": 1, "min_score": 9}},
+            "price", "setting", "A setting changed: target.min_score from unset to “9”", ("ragguard.yaml", 8),
+        ),
+    ],
+)  # fmt: skip
+def test_the_cause_is_named_and_placed(project, base, settings, case, kind, message, place):
+    project.museum().configure(**{"corpus": MUSEUM_FAQ, "cases": MUSEUM_CASES, "target": {"top_k": 1}, **settings})
+    cause = causes(project, base)[case]
+    assert (cause.kind, cause.message, (cause.file, cause.line)) == (kind, message, place)
+
+
+def test_a_score_that_fell_below_the_minimum(project):
+    project.museum(
+        target={"top_k": 1, "min_score": 0.7},
+        cases=[{"id": "c", "question": "Basement lockers", "expected": "lockers"}],
+    )
+    filler = [{"id": f"x{n}", "text": "Lockers and a basement. " + "Other matters. " * 20} for n in range(9)]
+    project.write("corpus.jsonl", [*MUSEUM_FAQ, *filler])
+    assert causes(project)["c"].kind == "min-score"
+
+
+def test_an_edited_case_is_its_own_cause(project):
+    project.museum().write("cases.jsonl", [{**MUSEUM_CASES[0], "fact": "$81"}])
+    assert causes(project)["price"].kind == "case"
+
+
+@pytest.mark.parametrize(
+    ("now", "kind", "message"),
+    [
+        ({"answer": "It is $81 [tickets]."}, "answer", "Retrieval was right, and the answer went wrong"),
+        ({"retrieved": ["hours"], "answer": "I don't know."}, "outranked", "“hours” now outranks “tickets”"),
+        ({"retrieved": [], "answer": "I don't know."}, "retrieval", "“tickets” is no longer retrieved"),
+        ({"retrieved": None}, "retrieval", "The app no longer reports what it retrieved"),
+    ],
+)
+def test_an_apps_own_faults(project, now, kind, message):
+    trace = {"id": "t", "question": "Price?", "fact": "$18", "retrieved": ["tickets"], "answer": "It is $18 [tickets]."}
+    project.museum(traces=[trace]).write("traces.jsonl", [{**trace, **now}])
+    cause = causes(project)["t"]
+    assert (cause.kind, cause.message) == (kind, message)
+
+
+def test_where_nothing_can_be_seen_the_cause_is_unknown(project):
+    trace = {"id": "t", "question": "Price?", "retrieved": [TICKETS], "answer": "It is $18 [tickets]."}
+    project.configure(traces=[trace]).run("accept", expect=0)
+    project.write("traces.jsonl", [{**trace, "answer": "It is $81 [tickets]."}])
+    assert causes(project, base=None)["t"].kind == "unknown"
+
+
+def test_many_cases_broken_by_one_edit_are_one_finding_at_the_edited_line(project):
+    faq = "## How much is a ticket?\n\nBuy at the desk.\nAn adult pays $18.\n\n## Where is the cafe?\n\nUpstairs.\n"
+    cases = [{"question": f"Adult ticket {n}?", "fact": "$18"} for n in range(40)]
+    trace = {"question": "Price?", "retrieved": ["how-much-is-a-ticket"], "answer": "$18 [how-much-is-a-ticket]."}
+    project.museum(corpus=project.write("faq.md", faq), cases=cases, traces=[trace])
+    project.write("faq.md", faq.replace("$18", "$21"))
+    comment = ragguard.format_report(ragguard.check(project.folder, base="main"), "markdown")
+    assert comment.count("was edited") == 1
+    assert "`faq.md:4` · 41 cases" in comment and "~~`$18.`~~ **`$21.`**" in comment
+
+
+def test_a_word_diff_is_short_and_prefers_the_edit_that_matters():
+    old = " ".join(f"w{n}" for n in range(300))
+    new = old
+    for n in (20, 60, 100, 140, 280):
+        new = new.replace(f"w{n} ", f"x{n} ")
+    diff = word_diff(old, new, about=["w280"])
+    assert [part.text for part in diff if part.kind == "added"] == ["x20", "x60", "x280"]
+    assert sum(len(part.text.split()) for part in diff) < 45
+
+
+def test_explain_shows_ranking_expectations_numbers_and_the_past(project):
+    trace = {"id": "t", "question": "Price?", "retrieved": ["tickets"], "answer": "A ticket costs $18 [tickets]."}
+    project.museum(traces=[trace], faithfulness={}).write("corpus.jsonl", DEARER)
+    case = project.run("explain", "help/price", "--base", "main", expect=0).stdout
+    for part in ("✗ the fact “$18”", "1. tickets  score", "matches adult, ticket, cost", "[-$18.-] {+$21.+}", "Before"):
+        assert part in case
+    answer = project.run("explain", "t", "--base", "main", expect=0).stdout
+    assert "✗ “$18”" in answer and "✗ A ticket costs $18" in answer and "✓ A ticket costs $18" in answer
+    assert "did you mean “help/price”" in project.run("explain", "help/prices", expect=2).stderr
