@@ -82,3 +82,11 @@ def test_a_readers_warning_can_be_switched_off(project):
     assert [problem["rule"] for problem in project.json("validate", expect=0)["problems"]] == ["no-header"]
     project.configure(corpus=corpus, cases=MUSEUM_CASES[2:], lint={"ignore": ["unreached-document", "no-header"]})
     project.run("validate", "--strict", expect=0)
+
+
+def test_a_readers_warning_does_not_stop_the_gate(project):
+    faq = "When do you open?,We open at ten every day.\nIs it free?,No. It costs $18.\n"
+    project.museum(corpus=project.write("faq.csv", faq), cases=[{"id": "fee", "question": "Free?", "fact": "$18"}])
+    project.write("faq.csv", faq.replace("$18", "$20"))
+    (project.folder / "ragguard.baseline.jsonl").unlink()
+    assert project.results("--base", "main", expect=1)["fee"]["change"] == "regressed"
