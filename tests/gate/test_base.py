@@ -1,7 +1,6 @@
 """`--base`: a branch can hide no regression, and is blamed for none that it did not cause."""
 
 import json
-import os
 import random
 import sys
 
@@ -158,7 +157,7 @@ def test_no_code_runs_on_the_bases_say_so(project):
 @pytest.mark.parametrize("route", ["../outside.jsonl", "link.jsonl", "absolute"])
 def test_no_file_outside_the_repository_is_read_on_the_bases_say_so(project, route):
     outside = project.folder / project.write("../outside.jsonl", [{"id": "x", "question": "PRIVATE", "fact": "x"}])
-    os.symlink(outside.resolve(), project.folder / "link.jsonl")
+    (project.folder / "link.jsonl").symlink_to(outside.resolve())
     project.configure(corpus=MUSEUM_FAQ, cases=str(outside.resolve()) if route == "absolute" else route)
     project.git("init", "--initial-branch=main")
     project.commit()
@@ -171,7 +170,7 @@ def test_globs_folders_and_links_are_read_from_the_commit(project):
     for entry in MUSEUM_FAQ:
         project.write(f"shared files/faq/{entry['id']}.jsonl", [entry])
     project.write("bot/cases/a/one.jsonl", MUSEUM_CASES)
-    os.symlink("../shared files/faq", project.folder / "bot/faq")
+    (project.folder / "bot/faq").symlink_to("../shared files/faq")
     Project(project.folder / "bot").configure(corpus="faq/*.jsonl", cases="./cases/**/*.jsonl", target={"top_k": 1})
     project.git("init", "--initial-branch=main")
     project.commit()

@@ -25,7 +25,7 @@ def causes(project, base="main"):
             "closing", "edited", "“hours” is now “times”", ("corpus.jsonl", 1),
         ),
         (
-            {"corpus": [*MUSEUM_FAQ, {"id": "cafe", "text": "When do the galleries close? Ask when the galleries close."}]},
+            {"corpus": [*MUSEUM_FAQ, {"id": "cafe", "text": "When do galleries close? Galleries close."}]},
             "closing", "outranked", "The new document “cafe” now outranks the right document", ("corpus.jsonl", 4),
         ),
         (
