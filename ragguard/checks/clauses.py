@@ -12,7 +12,9 @@ from ragguard.checks.phrases import VERB
 
 _LONGEST_CLAUSE = 300  # characters searched for a clause's own verb
 
-_JOINT = lazy(r" (?:(?<=; )|(and|but|which|that|who|while|whereas) )")
+_JOINT = lazy(
+    r" (?:(?<=; )|(and|but|which|that|who|while|whereas) |(?=(?P<passive>[a-z]{3,12}ed|made|built|written) by ))"
+)
 _ADVERB = r"(?:(?:also|only|then|never|usually|often|still|now|always) )?"
 _PAST = r"(?:[a-z]{3,}ed|made|built|written|sold|paid|sent|born|known) (?:by|in|on|at|within)"
 _PREDICATE = lazy(rf"{_ADVERB}(?:{VERB}|(?P<past>{_PAST})) (?!(?:of|and|or) )")
@@ -22,11 +24,35 @@ _SUBJECT = lazy(
 _VERB = lazy(rf" (?:{VERB}|{_PAST}) ")
 _CONDITION = lazy(r"(?i:if|when|once|unless|while|although|after|before|because|since|to|for)\b[^,]*$")
 _LAST_NOUN = lazy(r"\b(?:(?:an?|the|our|your) (?:[\w-]+ )?[\w-]+|(?:[A-Z][\w-]* ){0,3}[A-Z][\w-]*)$")
+_ASIDE = lazy(rf"((?:[^\s,]{{1,30}} ){{0,4}}[^\s,]{{1,30}}), (?:which|who) ([^,]{{1,200}}), (?={VERB} )")
+_NO_NOUN = (
+    " is",
+    " are",
+    " was",
+    " were",
+    " be",
+    " been",
+    " being",
+    " and",
+    " or",
+    " not",
+    "ly",
+    " that",
+    " a",
+    " the",
+)
+_ONCE = ("created", "founded", "invented", "designed", "built", "written")
 _BE = ("is", "are", "was", "were")
 
 
 def split_clauses(sentence: str) -> list[str]:
     """The clauses of `sentence`. One that shares its subject with the clause before is given that subject."""
+    if ", wh" in sentence and (aside := _ASIDE().match(sentence)):
+        return [f"{aside[1]} {aside[2]}", *_split_at_joints(f"{aside[1]} {sentence[aside.end() :]}")]
+    return _split_at_joints(sentence)
+
+
+def _split_at_joints(sentence: str) -> list[str]:
     clauses = []
     start, subject = 0, ""
     for joint in _JOINT().finditer(sentence):
@@ -42,6 +68,10 @@ def split_clauses(sentence: str) -> list[str]:
 def _next_subject(sentence: str, start: int, subject: str, joint: re.Match[str]) -> str | None:
     """What to put before the clause after `joint`: nothing if it has its own subject. None if it is no clause."""
     word = joint[1]
+    if joint["passive"]:  # "X is an A made by B"
+        own = _SUBJECT().match(subject + sentence[start : min(joint.start(), start + _LONGEST_CLAUSE)])
+        is_noun = own and own["verb"] in _BE and own["kind"] and not sentence.endswith(_NO_NOUN, 0, joint.start())
+        return f"{own['subject']}{'was' if joint['passive'] in _ONCE else own['verb']} " if own and is_noun else None
     if word is None:
         return ""
     predicate = _PREDICATE().match(sentence, joint.end())

@@ -14,7 +14,7 @@ _SOURCE = (
     + r"(?: \d(?:(?:,|,? and| &) \d){0,4})?"
     + r"(?: (?:you (?:have )?)?(?:provided|given|available|above|retrieved|shared)(?: to me)?| i (?:have|found))?\b"
 )
-_ADVERB = r"(?:(?:really|currently|actually|honestly|simply|just|still|unfortunately|quite|entirely|completely) )?"
+_ADVERB = r"(?:(?:really|currently|actually|honestly|simply|just|still|unfortunately|quite|entirely|completely|100%) )?"
 _EXACTLY = r"(?:(?:specifically|explicitly|directly|clearly|accurately|confidently|reliably|seem to|appear to) )?"
 _NOT = one_of(r"\ not, n'?t")
 _UNABLE = one_of(rf"""
@@ -69,6 +69,7 @@ _URGING = one_of("""please, kindly, you(?: can| could| may| might| should| will|
 # Sends the customer elsewhere.
 REFERRAL = rf"(?:{_URGING} ){{0,3}}" + one_of(r"""
     contact(?:ing)?, reach(?:ing)? out, get(?:ting)? in touch, ask(?:ing)?, consult(?:ing)?, refer(?:ring)? to,
+    (?:double[- ]check|verify|confirm)(?= th(?:is|at)| with),
     (?:speak|talk|chat|check)(?:ing)? (?:to|with), rephras(?:e|ing), clarify, try again, tell me, seek(?:ing)?,
     try (?:a different|another) (?:q|search)\w{0,9}, (?:open|submit|raise) a (?:support )?(?:ticket|request),
     (?:call|e-?mail|write to)(?:ing)?(?= (?:us|our|support|customer|the (?:help|support)|\S{1,60}@|[+(\d])),
@@ -97,6 +98,7 @@ COURTESY = one_of(rf"""
     if there(?:'s| is) anything, (?:please )?(?:feel free|do(?: not|n't) hesitate) to (?:ask|let),
     for (?:more|further|additional|the most|accurate) (?:[\w-]{{1,20}} ){{0,3}}?(?:information|details|help|assistance),
     (?:i|we)(?: can| will|'ll) help(?: you)?(?: with that)?(?=[.!,]|$), as an? (?:ai|language model|virtual assistant),
+    i (?:may|might|could) be (?:wrong|mistaken), (?:is there )?anything else, (?:how|what else) (?:can|may) i,
     es tut mir leid, (?:je suis )?désolée?, lo siento""")
 
 # Words that open a clause and add nothing to it.
@@ -104,6 +106,7 @@ FILLER = one_of(rf"""
     (?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening))(?:,? (?:there|again|\w{{1,20}}(?=[,!.])))?,
     (?:sure(?: thing)?|certainly|of course|absolutely|ok(?:ay)?|great|well|hmm+|oh|oops|no problem|no worries|cheers
         |my pleasure|stay safe|take care|enjoy|goodbye|welcome|overall|finally|actually|honestly|again|answer|note
+        |(?:good|great|bad) news|it depends|perhaps|maybe|though|regards|sincerely
         |otherwise|instead|in addition|in the meantime|at this time|at the moment)(?= ?[,.!:]|$),
     unfortunately, sadly, regrettably, however, but, and, so(?! far), therefore, thus, additionally, also, furthermore,
     moreover, alternatively, in (?:summary|conclusion|short), for (?:example|instance), leider,

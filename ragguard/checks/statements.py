@@ -10,6 +10,7 @@ from ragguard.checks.refusals import is_pure_refusal, is_question, own_refusals,
 from ragguard.checks.sentences import sentences
 
 _CODE_BLOCK = lazy(r"```[^`]{0,9999}```")
+_SIGN_OFF = lazy(r"\n(?i:(?:best|kind|warm) )?(?i:regards|wishes|sincerely|best|cheers|thanks),\n[^\d.]{1,50}\Z")
 _LINK = lazy(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,2000}\)")
 # Brackets around a whole sentence are no citation.
 _CITATION = lazy(r"[\[【](?!(?:[^\s\[\],]{1,30} ){4})[^\[\]【】\n]{0,200}[\]】]")
@@ -23,7 +24,7 @@ _HEADING = lazy(r"#{1,6} \D*$|(?:Source|Reference|Citation)s?:(?: [^\s,]{1,200},
 _INTRODUCTION = lazy(r"(?i:here(?:['’]s| is| are)|as follows|the following|these steps|steps to)\b")
 _ADDRESS = lazy(r"[\d@]|https?:|www\.")
 _FOR_HELP = lazy(r"\b(?:more|further|help|assist|assistance|details|information|questions?|if|advice|directly)\b")
-_FIGURE = lazy(r"@|\d(?!\d| (?:words|steps|ways|tips|options|things|reasons|methods))")
+_FIGURE = lazy(r"@|\b\d{1,9}\b(?! (?:words|steps|ways|tips|options|things|reasons|methods))")
 _YES_OR_NO = frozenset(("yes", "no", "yes.", "no.", "yes!", "no!"))
 
 
@@ -53,6 +54,8 @@ def split_statements(text: str, refusals: tuple[str, ...] = ()) -> list[str]:
 
 
 def _without_markup(text: str) -> str:
+    if ",\n" in text:
+        text = _SIGN_OFF().sub("", text.rstrip())
     if "```" in text:
         text = _CODE_BLOCK().sub("", text).strip() or text
     if "[" in text or "【" in text:

@@ -10,12 +10,13 @@ from ragguard.judges.lexical.reading import Conflict, Reading
 from ragguard.judges.lexical.terms import is_common, term_of
 
 _CAPITALISED = re.compile(r"[A-ZÀ-ÞΑ-ΩА-Я]\w{1,60}")
-_WORD_ENDINGS = ("s", "ing", "ed", "ly", "tion", "ment", "ity", "al", "ive", "ful", "able", "ize", "ise", "ate", "ify")
+_WORD_ENDINGS = ("ing", "ed", "ly", "tion", "ment", "ity", "al", "ive", "ful", "able", "ize", "ise", "ate", "ify")
+_PRONOUNS = frozenset(["it", "its", "he", "his", "she", "her", "they", "their"])
 _LONGEST_LABEL = 40
 
 
 def new_names(reading: Reading) -> set[str]:
-    """The terms of the statement's names that are in neither the documents nor the question."""
+    """The terms of the statement's names that the documents lack."""
     return _names(reading.text).keys() & reading.new if not reading.text[1:].islower() else set()
 
 
@@ -28,7 +29,8 @@ def name_conflict(reading: Reading, context: Context) -> Conflict:
     names = _names(reading.text, opening=True)
     for place in reading.closest:
         missing = reading.terms - context.terms[place]
-        if not missing <= names.keys():
+        # A name from elsewhere in the documents may be what this sentence calls "she" or "it".
+        if not missing <= names.keys() or (missing <= context.known and not _PRONOUNS.isdisjoint(context.words[place])):
             return Conflict.NONE
         rivals = {
             term: word for term, word in _names(context.texts[place], opening=True).items() if term not in reading.terms
@@ -36,7 +38,6 @@ def name_conflict(reading: Reading, context: Context) -> Conflict:
         swaps = [(names[term], rival) for term in missing for rival in rivals.values()]
         if not swaps or any(_abbreviates(*pair) or _abbreviates(*pair[::-1]) for pair in swaps):
             return Conflict.NONE
-    # A name that stands elsewhere in the documents may be what the sentence calls "she" or "it".
     return Conflict.LIKELY if missing <= context.known else reading.grade(context)
 
 

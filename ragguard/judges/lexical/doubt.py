@@ -13,13 +13,15 @@ from ragguard.judges.lexical.changed_names import name_conflict, new_names
 from ragguard.judges.lexical.changed_values import value_conflict
 from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.reading import Conflict, Reading
-from ragguard.judges.lexical.reversals import reversal_conflict
+from ragguard.judges.lexical.reversals import alternative_conflict, reversal_conflict
 from ragguard.judges.lexical.terms import weight_of
 
 ALLOWANCE = 0.34
 _HEAD_START = 2  # shared terms that every answer is credited with, so that a short one may still paraphrase
 _NEW_NAME = 0.5
 _SCATTERED = 0.3
+_MOST_SCATTERED = 0.6  # a list may fairly gather its items from all over the documents
+_CONFLICT_FINDERS = (value_conflict, name_conflict, reversal_conflict, alternative_conflict)
 _CONFLICT = {Conflict.NONE: 0.0, Conflict.LIKELY: 1.2, Conflict.CERTAIN: inf}
 
 
@@ -27,9 +29,7 @@ def doubt_of(reading: Reading, context: Context) -> float:
     """From 0, for a statement whose words all stand together in the source, to infinity for one that cannot be right."""
     if not context.texts:
         return inf
-    doubt = _CONFLICT[
-        max(value_conflict(reading, context), name_conflict(reading, context), reversal_conflict(reading, context))
-    ]
+    doubt = _CONFLICT[max([find(reading, context) for find in _CONFLICT_FINDERS])]
     size = len(reading.terms)
     if reading.shared == size:
         return doubt
@@ -37,7 +37,7 @@ def doubt_of(reading: Reading, context: Context) -> float:
     if new := reading.new:
         doubt += weight_of(new) * len(new) / (size + 1) + _NEW_NAME * len(new_names(reading))
     if scattered := _scattered(reading, context):
-        doubt += _SCATTERED * weight_of(scattered) * (len(scattered) + len(new)) / (size + 1)
+        doubt += min(_SCATTERED * weight_of(scattered) * (len(scattered) + len(new)) / (size + 1), _MOST_SCATTERED)
     return doubt
 
 

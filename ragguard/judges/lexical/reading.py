@@ -25,7 +25,7 @@ class Reading(Struct, gc=False):
     text: str
     words: list[str]
     terms: set[str]
-    new: set[str]  # terms in neither the documents nor the question
+    new: set[str]  # terms that the documents lack
     closest: list[int]  # the sentences that hold the most of its terms, shortest first
     shared: int  # how many they hold
 
@@ -53,6 +53,9 @@ def read_statement(text: str, context: Context) -> Reading:
     else:
         tied = [place for place, count in zip(places, counts, strict=True) if count == most]
         closest = sorted(tied, key=lambda place: len(context.terms[place]))[:_MOST_CLOSEST]
-    new = terms.difference(context.known, context.asked)
+    new = terms - context.known
+    # The question may name what a statement is about, but it cannot be most of the evidence.
+    if len(new & context.asked) * 2 < len(terms):
+        new -= context.asked
     # A number is compared by value, since its digits may be written in many ways.
     return Reading(text, said, terms, {term for term in new if not term[0].isdecimal()} if new else new, closest, most)

@@ -1,4 +1,4 @@
-"""Statements that say the opposite of the sentence they repeat, through a negation or an opposite word."""
+"""Statements that say the opposite of the sentence they repeat, through a negation or a contrary word."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ragguard.core.text import words
 from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.reading import Conflict, Reading
 from ragguard.judges.lexical.terms import term_of, terms_of
-from ragguard.judges.lexical.vocabulary import DENIALS, NEGATIONS, OPPOSITES, SUPPOSITIONS
+from ragguard.judges.lexical.vocabulary import ALTERNATIVES, DENIALS, NEGATIONS, OPPOSITES, SUPPOSITIONS
 
 _CLAUSE_END = re.compile(r"[,;:(] |[，、]| - | (?:but|and|when|because|while|so|which|who|except) | (?=(?:if|unless) )")
 _NO_NEGATION = re.compile(
@@ -18,6 +18,7 @@ _NO_NEGATION = re.compile(
 )
 _LABEL = re.compile(r"^[^:]{1,40}: (?=\S+ \S)")
 _SIDES = [(frozenset(one.split()), frozenset(other.split())) for one, other in OPPOSITES]
+_GROUPS = {term: group for line in ALTERNATIVES for group in [frozenset(terms_of(line.split()))] for term in group}
 _REVERSING = NEGATIONS.union(*(one | other for one, other in _SIDES))
 
 
@@ -38,7 +39,19 @@ def reversal_conflict(reading: Reading, context: Context) -> Conflict:
             return Conflict.NONE
         if not _says_opposite(reading, context.texts[place]):
             return Conflict.NONE
-    return reading.grade(context)
+    # A label such as "Unpaid:" may carry a negation of its own.
+    return Conflict.LIKELY if _LABEL.match(reading.text) else reading.grade(context)
+
+
+def alternative_conflict(reading: Reading, context: Context) -> Conflict:
+    """Whether the statement repeats a sentence with one word swapped for another that rules it out."""
+    if _GROUPS.keys().isdisjoint(reading.terms) or not reading.restates(spare=2):
+        return Conflict.NONE
+    for place in reading.closest:
+        mine, theirs = reading.terms - context.terms[place], context.terms[place] - reading.terms
+        if not any(_GROUPS.get(term, frozenset()) & theirs for term in mine):
+            return Conflict.NONE
+    return Conflict.LIKELY
 
 
 def _says_opposite(reading: Reading, source: str) -> bool:

@@ -27,7 +27,9 @@ class _Terms(dict[str, str]):
         if len(self) > _MOST_REMEMBERED:
             self.clear()
         stem = str(NUMBER_WORDS[word]) if word in NUMBER_WORDS else _stem(word)
-        term = self[word] = "" if word in FUNCTION_WORDS or stem in _FRAMING else _SYNONYM.get(stem, stem)
+        # Chinese is read in pairs of characters, so one negation would otherwise make three new terms.
+        is_empty = word in FUNCTION_WORDS or stem in _FRAMING or "不" in word
+        term = self[word] = "" if is_empty else _SYNONYM.get(stem, stem)
         return term
 
 

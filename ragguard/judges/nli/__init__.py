@@ -48,10 +48,8 @@ class NliJudge:
         """The model is freed with the judge."""
 
     def weigh(self, claims: Sequence[Claim]) -> list[Weighed]:
-        weighed = []
-        for claim in claims:
-            context, readings = read_claim(claim, self._refusals)
-            weighed.append(Weighed(context, readings, [doubt_of(reading, context) for reading in readings]))
+        read = [read_claim(claim, self._refusals) for claim in claims]
+        weighed = [Weighed(context, found, [doubt_of(each, context) for each in found]) for context, found in read]
         undecided = [(claim, at) for claim in weighed for at, doubt in enumerate(claim.doubts) if doubt != inf]
         scores = self._read([(claim.readings[at], claim.context) for claim, at in undecided])
         for (claim, at), (narrow, wide) in zip(undecided, scores, strict=True):
