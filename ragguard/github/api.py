@@ -62,8 +62,8 @@ class Api:
         self._secrets = Secrets()
         self._secrets.remember(event.token, "${GITHUB_TOKEN}")
         self._deadline = time.monotonic() + BUDGET_SECONDS
-        self._session = requests.Session()
-        self._session.auth = self._sign  # as a plain header, the token would lose to an entry in .netrc
+        self._session = http.open_session(self.url)
+        self._session.auth = self._sign
 
     def __enter__(self) -> Api:
         return self

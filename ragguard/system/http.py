@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from queue import Empty, SimpleQueue
 from typing import Any
 
 import requests
+from urllib3 import Timeout
 
 from ragguard.core import limits
+from ragguard.system.http_deadline import DeadlineAdapter
 
 LONGEST_WAIT_SECONDS = 120
 _LONGEST_TIMEOUT_SECONDS = 86_400  # sockets and locks refuse huge values
+_CLOCK_SLACK_SECONDS = 0.02
 
 
 class HttpError(Exception):
@@ -35,14 +35,14 @@ class Response:
     seconds: float = 0  # this attempt alone
 
 
-def open_session(url: str, connections: int) -> requests.Session:
-    """A session for many requests to one URL, from that many threads."""
+def open_session(url: str, connections: int = 1) -> requests.Session:
+    """A session for requests to the host of `url`, from that many threads. It ignores ~/.netrc."""
     session = requests.Session()
     # Left to itself, requests searches the environment anew for each request, which takes longer than sending it.
     found = session.merge_environment_settings(url, {}, None, None, None)
     session.proxies, session.verify, session.trust_env = dict(found["proxies"]), found["verify"], False
     for scheme in ("http://", "https://"):
-        session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=connections))
+        session.mount(scheme, DeadlineAdapter(pool_maxsize=connections))
     return session
 
 
@@ -75,7 +75,7 @@ def send(
     wait_for: Callable[[Response], float | None] = asked_wait,
     sleep: Callable[[float], object] = time.sleep,
 ) -> Response:
-    """The last response, whatever its status. Raises HttpError when there was none."""
+    """The last response, whatever its status, or HttpError if there was none. `session` comes from `open_session`."""
     for attempt in range(retries):
         wait = 0.25 * 2**attempt
         try:
@@ -96,38 +96,18 @@ def send(
 def _exchange(
     session: requests.Session, method: str, url: str, body: Any, headers: Mapping[str, str] | None, timeout: float
 ) -> Response:
-    """requests limits each read, not their sum, so a dripping reply is awaited from another thread."""
     timeout = min(timeout, _LONGEST_TIMEOUT_SECONDS)
-    opened: list[requests.Response] = []
-    outcomes: SimpleQueue[Response | Exception] = SimpleQueue()
+    in_all: Any = Timeout(total=timeout)
     start = time.monotonic()
-
-    def transfer() -> None:
-        # With no `auth`, requests would replace our Authorization header with an entry of ~/.netrc.
-        auth = (lambda request: request) if "authorization" in map(str.lower, headers or ()) else None
-        try:
-            # A redirect is not followed: it would carry custom headers, and their secrets, to another host.
-            with session.request(
-                method, url, json=body, headers=headers, auth=auth, timeout=timeout, stream=True, allow_redirects=False
-            ) as response:
-                opened.append(response)
-                outcomes.put(
-                    Response(response.status_code, response.headers, _read(response), time.monotonic() - start)
-                )
-        except Exception as error:
-            outcomes.put(error)
-
-    threading.Thread(target=transfer, daemon=True).start()
-    with suppress(Empty):
-        outcome = outcomes.get(timeout=timeout)
-        if isinstance(outcome, Response):
-            return outcome
-        if time.monotonic() - start < timeout:
-            raise _explained(outcome) from None
-    for response in opened:
-        with suppress(AttributeError, OSError, RuntimeError, ValueError):  # urllib3 has this from 2.3
-            response.raw.shutdown()
-    raise HttpError(f"no reply within {timeout:g} s")
+    try:
+        # A redirect is not followed: it would carry custom headers, and their secrets, to another host.
+        with session.request(
+            method, url, json=body, headers=headers, timeout=in_all, stream=True, allow_redirects=False
+        ) as response:
+            return Response(response.status_code, response.headers, _read(response), time.monotonic() - start)
+    except (OSError, ValueError) as error:  # every exception of requests is an OSError
+        late = time.monotonic() - start >= timeout - _CLOCK_SLACK_SECONDS
+        raise (HttpError(f"no reply within {timeout:g} s") if late else _explained(error)) from None
 
 
 def _read(response: requests.Response) -> bytes:
@@ -140,8 +120,6 @@ def _read(response: requests.Response) -> bytes:
 
 
 def _explained(error: Exception) -> HttpError:
-    if isinstance(error, HttpError):
-        return error
     if isinstance(error, requests.exceptions.SSLError):
         return HttpError("the server's TLS certificate was not accepted")
     if isinstance(error, requests.ConnectionError | requests.Timeout | requests.exceptions.ChunkedEncodingError):
