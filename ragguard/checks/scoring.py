@@ -6,15 +6,14 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from ragguard.checks.documents import Cut, apply_cut, dropped, excerpts, name_of, with_texts
-from ragguard.checks.expectations import Observed, check_expectations, missing_texts, serves
+from ragguard.checks.expectations import Observed, check_expectations, serves
 from ragguard.checks.ranking import measure_ranking
 from ragguard.core.ids import digest
-from ragguard.core.judging import Claim, Judge, NoVerdict
+from ragguard.core.judging import Claim, Judge, NoVerdict, supported_share
 from ragguard.core.results import CaseResult, Evidence, Reason, Statement
 from ragguard.core.rows import Case, Document, Expectations, Reply, Retrieved
 from ragguard.core.settings import Suite
 from ragguard.core.text import contains, fold
-from ragguard.core.wording import quote
 
 Judged = tuple[Statement, ...] | NoVerdict | None
 
@@ -50,6 +49,11 @@ class Scorer:
 
     def score(self, cases: Sequence[Case], cut: Cut) -> list[CaseResult]:
         """A result for each case. One with no reply is skipped."""
+        quick = [_hit_by_id(case, cut) for case in cases]
+        others = iter(self.score_in_full([case for case, hit in zip(cases, quick, strict=True) if not hit], cut))
+        return [hit or next(others) for hit in quick]
+
+    def score_in_full(self, cases: Sequence[Case], cut: Cut) -> list[CaseResult]:
         replies = [self._completed(case) for case in cases]
         answers, references = self._judge_all(cases, replies, cut)
         return [
@@ -62,11 +66,7 @@ class Scorer:
         reply, expect = case.reply, case.expect
         if reply is None or reply.error is not None or case.draft:
             return None
-        if (
-            reply.answer is None
-            and expect
-            and not (expect.fact or expect.passage or expect.forbidden or expect.reference)
-        ):
+        if reply.answer is None and expect and not _reads_text(expect):
             return reply
         documents = reply.retrieved and with_texts(reply.retrieved, self.corpus)
         return Reply(documents, reply.answer and reply.answer.strip(), None, reply.seconds)
@@ -83,13 +83,9 @@ class Scorer:
         for index, (case, reply) in enumerate(zip(cases, replies, strict=True)):
             if reply is None:
                 continue
-            if (
-                reply.answer
-                and self.suite.faithfulness
-                and _can_ground(case, reply)
-                and not self._refused(reply.answer)
-            ):
-                answers[index] = Claim(case.question, reply.answer, reply.retrieved or ())
+            answer = reply.answer if self.suite.faithfulness and _can_ground(case, reply) else None
+            if answer and not self._refused(answer):
+                answers[index] = Claim(case.question, answer, reply.retrieved or ())
             if case.expect and case.expect.reference:
                 references[index] = Claim(case.question, case.expect.reference, _reference_sources(reply, cut))
         claims = [*answers.values(), *references.values()]
@@ -113,7 +109,9 @@ class Scorer:
             faults = self._check_expectations(result, case.expect, seen, cut, unsupported)
         result.reasons = tuple(faults)
         if reply.answer is not None and _can_ground(case, reply):
-            faults += self._check_answer(result, case, reply, statements)
+            from ragguard.checks.answers import check_answer
+
+            faults += check_answer(result, reply, statements or (), self.suite)
         if result.checks:
             result.status = "fail" if faults else "pass"
             result.faults = tuple(sorted(set(map(self._fault, faults)))) if faults else ()
@@ -144,34 +142,7 @@ class Scorer:
         if not statements:  # too short to judge, such as "Yes": look for the words themselves
             found = any(contains(fold(source.text or ""), fold(text)) for source in _reference_sources(reply, cut))
             return [] if found else [text]
-        return [] if _share(statements) >= self.threshold else [s.text for s in statements if not s.supported]
-
-    def _check_answer(
-        self, result: CaseResult, case: Case, reply: Reply, statements: Sequence[Statement] | None
-    ) -> list[Reason]:
-        """Add grounding and faithfulness to `result`. Returns the reasons that count against the case."""
-        found: list[Reason] = []
-        if not reply.answer:
-            if case.expect:
-                return []
-            result.checks += ("answer",)
-            found.append(Reason("empty-answer", "the answer is empty"))
-        elif self.suite.grounding.rules != "none":
-            from ragguard.checks.grounding import check_grounding
-
-            grounding = check_grounding(case.question, reply.answer, reply.retrieved or (), self.suite.grounding)
-            result.checks += ("grounding",)
-            result.grounded, result.cites = not grounding.reasons, grounding.cites
-            found += grounding.reasons
-        if reply.answer and self.suite.faithfulness:
-            result.checks += ("faithfulness",)
-            result.faithfulness = _share(statements) if statements else None
-            result.faithful = result.faithfulness is None or result.faithfulness >= self.threshold
-            found += [] if result.faithful else _unfaithful(statements or (), reply.retrieved or ())
-        result.reasons = tuple(dict.fromkeys((*result.reasons, *found)))
-        if case.label is None or (reply.answer and result.grounded is None and result.faithful is None):
-            return found
-        return _check_label(result, case.label, bool(found))
+        return [] if supported_share(statements) >= self.threshold else [s.text for s in statements if not s.supported]
 
     def _fault(self, reason: Reason) -> str:
         if reason.rule not in _RULES_WITH_SUBJECTS or not reason.subject:
@@ -196,6 +167,31 @@ def _is_refusal(answer: str, phrases: tuple[str, ...]) -> bool:
     return is_pure_refusal(answer, phrases)
 
 
+def _hit_by_id(case: Case, cut: Cut) -> CaseResult | None:
+    """A short cut for the bulk of a large ranking file: bare ids, among which is the expected one."""
+    reply, expect = case.reply, case.expect
+    if not (reply and expect and (grades := expect.expected) and (documents := reply.retrieved)):
+        return None
+    if reply.answer is not None or case.draft or expect.unanswerable or _reads_text(expect):
+        return None
+    ids = tuple([found.id for found in documents if found.text is None and found.score is None])
+    if len(set(ids)) != len(documents):
+        return None
+    ids = ids[: cut.top_k]
+    ranking = measure_ranking(ids, grades, cut.top_k)
+    if not ranking.mrr:
+        return None
+    result = unscored(case)
+    result.status, result.outcome, result.checks = "pass", "hit", _EXPECTATION_CHECKS[True, False]
+    result.retrieved, result.found_in, result.ranking = ids, ids[round(1 / ranking.mrr) - 1], ranking
+    result.seconds = reply.seconds
+    return result
+
+
+def _reads_text(expect: Expectations) -> bool:
+    return bool(expect.fact or expect.passage or expect.forbidden or expect.reference)
+
+
 def _without_reply(case: Case) -> CaseResult:
     error = case.reply.error if case.reply and not case.draft else None
     return unscored(case) if error is None else unscored(case, Reason("app-error", error))
@@ -214,24 +210,3 @@ def _reference_sources(reply: Reply, cut: Cut) -> Sequence[Retrieved]:
 
 def _has_detail(documents: Sequence[Retrieved] | None) -> bool:
     return bool(documents and (documents[0].text is not None or documents[0].score is not None))
-
-
-def _share(statements: Sequence[Statement]) -> float:
-    return sum(statement.supported for statement in statements) / len(statements)
-
-
-def _unfaithful(statements: Sequence[Statement], documents: Sequence[Retrieved]) -> list[Reason]:
-    unsupported = [statement.text for statement in statements if not statement.supported]
-    others = f", nor {len(unsupported) - 1} more of its {len(statements)} statements" if len(unsupported) > 1 else ""
-    reasons = [Reason("unsupported-statement", f"nothing retrieved supports {quote(unsupported[0])}{others}")]
-    return reasons + list(missing_texts(documents))
-
-
-def _check_label(result: CaseResult, label: bool, flagged: bool) -> list[Reason]:
-    result.checks += ("label",)
-    if label != flagged:
-        return []
-    message = "labelled grounded, but the checks flag it" if label else "labelled ungrounded, but the checks pass it"
-    mismatch = Reason("label-mismatch", message)
-    result.reasons += (mismatch,)
-    return [mismatch]

@@ -25,6 +25,10 @@ class NoVerdict(Struct, frozen=True):
     message: str
 
 
+def supported_share(statements: Sequence[Statement]) -> float:
+    return sum(statement.supported for statement in statements) / len(statements)
+
+
 class Judge(Protocol):
     def judge(self, claims: Sequence[Claim]) -> list[tuple[Statement, ...] | NoVerdict]:
         """For each claim, its statements with their verdicts. A text that asserts nothing has none."""

@@ -5,7 +5,11 @@ from hypothesis import strategies as st
 
 import ragguard
 from harness import MUSEUM_FAQ
+from ragguard.checks.documents import Cut
 from ragguard.checks.ranking import measure_ranking
+from ragguard.checks.scoring import Scorer
+from ragguard.core.rows import Case, Expectations, Reply, Retrieved
+from ragguard.core.settings import Suite
 
 PRICE = {"id": "tickets", "text": "An adult ticket costs $18. Children go free."}
 SHOP = {"id": "shop", "text": "The shop sells posters."}
@@ -126,3 +130,14 @@ def test_ranking_metrics_equal_trec_evals(ranking, grades, top_k):
     theirs = pytrec_eval.RelevanceEvaluator({"q": grades}, set(names.values())).evaluate({"q": run})["q"]
     ours = measure_ranking(ranking[:top_k], grades, top_k)
     assert {name: getattr(ours, name) for name in names} == pytest.approx({name: theirs[names[name]] for name in names})
+
+
+DOCUMENTS = st.builds(Retrieved, IDS, st.sampled_from([None] * 9 + ["text"]), st.sampled_from([None] * 9 + [1.0]))
+GRADED = st.builds(Expectations, expected=st.dictionaries(IDS, st.integers(-1, 2), min_size=1))
+TRACES = st.builds(Case, st.just("t"), st.just("Q"), GRADED, st.builds(Reply, st.lists(DOCUMENTS, max_size=5)))
+
+
+@given(st.lists(TRACES, min_size=5), st.builds(Cut, st.none() | st.integers(1, 4), st.sampled_from([None, 2.0])))
+def test_the_short_cut_for_bare_ids_equals_the_full_checks(traces, cut):
+    scorer = Scorer(Suite("s"), [], judge=None)
+    assert scorer.score(traces, cut) == scorer.score_in_full(traces, cut)
