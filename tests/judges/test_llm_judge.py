@@ -249,3 +249,24 @@ def test_a_damaged_cache_is_located_and_left_alone(bench, project, edit, says):
 def test_a_version_1_cache_still_replays(bench):
     shutil.copy(REPOSITORY / "tests/fixtures/v1" / CACHE, bench.project.folder)
     assert bench.replay() == [JUDGED]
+
+
+def test_a_branchs_verdicts_are_recorded_by_accept_listed_and_replayed(project):
+    def configure(*questions):
+        documents = [{"id": document.id, "text": document.text} for document in DOCUMENTS]
+        traces = [{"question": question, "answer": CLAIM.text, "retrieved": documents} for question in questions]
+        judge = {"judge": "llm", "url": "${JUDGE_URL}", "model": "small", "threshold": 0.5}
+        project.configure(traces=traces, grounding={"rules": "none"}, faithfulness=judge)
+
+    project.git("init")
+    with serving(lambda request: completion()) as url:
+        configure("Price?")
+        project.run("accept", expect=0, env={"JUDGE_URL": url})
+        base = project.commit()
+        configure("Price?", "Parking?")
+        project.commit()
+        project.run("check", expect=0, env={"JUDGE_URL": url})
+    assert project.git("status", "--porcelain") == ""
+    project.run("accept", expect=0)
+    changes = project.json("check", "--base", base, expect=0)["gate_changes"]
+    assert [change["new"] for change in changes if change["kind"] == "verdicts"] == ["1 added, 0 altered"]

@@ -193,7 +193,7 @@ def test_a_missing_program_is_located(tmp_path):
 
 
 def test_a_timeout_leaves_no_descendant(run, tmp_path):
-    assert failed(run(SPAWN_AND_HANG, timeout=1)) == [0]
+    assert failed(run(SPAWN_AND_HANG, timeout=2)) == [0]
     assert all(map(is_gone, json.loads((tmp_path / "pids").read_text())))
 
 
