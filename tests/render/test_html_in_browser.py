@@ -7,7 +7,10 @@ from ragguard.render.html import render_html
 from sample_reports import awkward_report, passing, regressed, report_of, ungrounded
 
 webdriver = pytest.importorskip("selenium.webdriver")
-pytestmark = pytest.mark.skipif(not CHROMIUM or not DRIVER, reason="chromium or chromedriver is not on PATH")
+pytestmark = [
+    pytest.mark.skipif(not CHROMIUM or not DRIVER, reason="chromium or chromedriver is not on PATH"),
+    pytest.mark.xdist_group("browser"),  # they share one
+]
 
 
 class Page:
