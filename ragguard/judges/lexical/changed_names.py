@@ -11,7 +11,7 @@ from ragguard.judges.lexical.terms import is_common, term_of
 
 _CAPITALISED = re.compile(r"[A-ZÀ-ÞΑ-ΩА-Я]\w{1,60}")
 _WORD_ENDINGS = ("ing", "ed", "ly", "tion", "ment", "ity", "al", "ive", "ful", "able", "ize", "ise", "ate", "ify")
-_PRONOUNS = frozenset(["it", "its", "he", "his", "she", "her", "they", "their"])
+_PRONOUNS = frozenset("it its he his she her they their".split())
 _LONGEST_LABEL = 40
 
 

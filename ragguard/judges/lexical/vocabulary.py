@@ -4,12 +4,31 @@ from __future__ import annotations
 
 # Grammar: these words say nothing that a source would have to back.
 FUNCTION_WORDS = frozenset(
-    ["a", "an", "the", "this", "that", "these", "those", "there", "here", "it", "its", "itself", "they", "them", "their", "theirs", "themselves", "he", "him", "his", "she", "her", "hers", "himself", "herself", "we", "us", "our", "ours", "you", "your", "yours", "yourself", "i", "me", "my", "mine", "who", "whom", "whose", "which", "what", "when", "where", "why", "how", "whether", "whichever", "whatever", "whenever", "is", "am", "are", "was", "were", "be", "been", "being", "do", "does", "did", "doing", "done", "have", "has", "had", "having", "can", "could", "may", "might", "must", "shall", "should", "will", "would", "ll", "ve", "re", "d", "s", "m", "t", "don", "doesn", "didn", "isn", "aren", "wasn", "weren", "hasn", "haven", "hadn", "won", "couldn", "shouldn", "wouldn", "mustn", "cannot", "not", "no", "nor", "never", "and", "or", "but", "if", "then", "else", "so", "than", "as", "because", "since", "while", "whereas", "although", "though", "unless", "until", "once", "of", "in", "on", "at", "by", "for", "with", "without", "within", "to", "from", "into", "onto", "out", "up", "down", "off", "over", "under", "about", "above", "below", "across", "along", "among", "around", "before", "after", "behind", "between", "beyond", "during", "through", "throughout", "toward", "towards", "upon", "via", "per", "against", "like", "such", "some", "any", "all", "each", "every", "both", "either", "neither", "other", "others", "another", "more", "most", "less", "least", "much", "many", "few", "several", "own", "same", "only", "just", "also", "too", "very", "quite", "rather", "even", "still", "yet", "already", "again", "ever", "etc", "e", "g", "eg", "ie", "yes", "please"]
+    """a an the this that these those there here it its itself they them their theirs themselves he him his
+    she her hers himself herself we us our ours you your yours yourself i me my mine who whom whose which what
+    when where why how whether whichever whatever whenever is am are was were be been being do does did doing
+    done have has had having can could may might must shall should will would ll ve re d s m t don doesn didn
+    isn aren wasn weren hasn haven hadn won couldn shouldn wouldn mustn cannot not no nor never and or but if
+    then else so than as because since while whereas although though unless until once of in on at by for with
+    without within to from into onto out up down off over under about above below across along among around
+    before after behind between beyond during through throughout toward towards upon via per against like such
+    some any all each every both either neither other others another more most less least much many few
+    several own same only just also too very quite rather even still yet already again ever etc e g eg ie yes
+    please""".split()
 )
 
 # Words with which an answer frames, links or softens what it says. Sources seldom share them, true or not.
 FRAMING_WORDS = frozenset(
-    ["passage", "document", "context", "text", "source", "article", "information", "according", "based", "provide", "given", "mention", "state", "say", "said", "describe", "discuss", "note", "suggest", "indicate", "explain", "refer", "answer", "question", "summary", "detail", "following", "follow", "step", "first", "second", "third", "next", "last", "finally", "lastly", "additionally", "additional", "furthermore", "further", "moreover", "however", "therefore", "thus", "hence", "overall", "instead", "otherwise", "alternatively", "meanwhile", "example", "instance", "include", "involve", "consist", "various", "different", "specific", "specifically", "certain", "particular", "particularly", "especially", "generally", "general", "typically", "usually", "often", "commonly", "sometimes", "approximately", "roughly", "probably", "possibly", "perhaps", "maybe", "likely", "potentially", "potential", "possible", "simply", "actually", "really", "currently", "mainly", "primarily", "respectively", "well", "way", "thing", "use", "make", "made", "get", "got", "take", "need", "want", "able", "allow", "let", "ensure", "sure", "try", "keep", "go", "come", "know", "known", "call", "consider", "mean", "due", "regarding", "related", "depending", "important", "main", "key", "option", "method", "type", "kind"]
+    """passage document context text source article information according based provide given mention state
+    say said describe discuss note suggest indicate explain refer answer question summary detail following
+    follow step first second third next last finally lastly additionally additional furthermore further
+    moreover however therefore thus hence overall instead otherwise alternatively meanwhile example instance
+    include involve consist various different specific specifically certain particular particularly especially
+    generally general typically usually often commonly sometimes approximately roughly probably possibly
+    perhaps maybe likely potentially potential possible simply actually really currently mainly primarily
+    respectively well way thing use make made get got take need want able allow let ensure sure try keep go
+    come know known call consider mean due regarding related depending important main key option method type
+    kind""".split()
 )
 
 # Each line is compared as one word. They are the words that support answers most often swap.
@@ -82,11 +101,13 @@ SYNONYMS = """
 """
 # Words that frame a promise of time or money. The number beside them is checked on its own.
 FRAMING_WORDS |= frozenset(
-    ["back", "money", "receive", "request", "ask", "offer", "period", "window", "time", "long", "available", "policy", "currently", "total", "amount", "worth", "exceed", "cover", "last", "dollar", "euro", "pound", "percent", "usd", "eur", "gbp", "pm", "seem", "highlight", "issue", "resolve", "case", "hand"]
+    """back money receive request ask offer period window time long available policy currently total amount
+    worth exceed cover last dollar euro pound percent usd eur gbp pm seem highlight issue resolve case hand""".split()
 )
 
 NEGATIONS = frozenset(
-    ["not", "no", "never", "cannot", "t", "none", "nobody", "nothing", "neither", "nor", "non", "without", "nicht", "kein", "keine", "keinen", "pas", "jamais", "nunca", "não", "niet", "geen", "не", "нет", "不", "没", "未", "无", "ない", "ませ"]
+    """not no never cannot t none nobody nothing neither nor non without nicht kein keine keinen pas jamais
+    nunca não niet geen не нет 不 没 未 无 ない ませ""".split()
 )
 
 # Swapping one side for the other reverses a sentence, as a negation does.
@@ -125,7 +146,7 @@ ALTERNATIVES = (
 )
 # These deny without a negation, so "lacks a fee" agrees with "has no fee".
 DENIALS = frozenset(
-    ["lack", "lacks", "avoid", "avoids", "fail", "fails", "failure", "refuse", "refuses", "free", "only", "except", "prevent", "prevents"]
+    "lack lacks avoid avoids fail fails failure refuse refuses free only except prevent prevents".split()
 )
 # A clause with one of these neither affirms nor denies.
-SUPPOSITIONS = frozenset(["if", "unless", "whether", "ensure", "sure", "verify", "check", "confirm"])
+SUPPOSITIONS = frozenset("if unless whether ensure sure verify check confirm".split())

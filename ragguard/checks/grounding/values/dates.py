@@ -6,8 +6,9 @@ import re
 
 from ragguard.checks.grounding.values.value import Key, Value
 
-MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth", "eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth", "sixteenth", "seventeenth", "eighteenth", "nineteenth", "twentieth"]
+MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
+    fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""".split()
 _DAYS = {word: n for n, word in enumerate(ORDINALS, 1)} | {"thirtieth": 30, "thirty first": 31}
 _DAYS |= {f"twenty {word}": n for n, word in enumerate(ORDINALS[:9], 21)}
 

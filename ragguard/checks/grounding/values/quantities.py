@@ -40,14 +40,14 @@ _LONGEST_LIST = 6
 _PLAIN = re.compile(
     r"(\d{1,4}|[a-z]{3,9})(?:[.):](?![^ \n])| ([a-z]{2,20})(?=[ .,;:)\n]|$)(?! and a half| (?:hours|days|weeks|months|years)))"
 )
-_SPANS = frozenset(["seconds", "minutes", "hours", "days", "weeks", "months"])
+_SPANS = frozenset("seconds minutes hours days weeks months".split())
 # Words that may carry a number on into a longer value.
 _GOES_ON = {spelling.split()[0] for spelling in UNITS} - _SPANS
 _GOES_ON |= {
     *WORDS,
     *SCALES,
     *ORDINALS,
-    *["to", "or", "and", "bis", "through", "until", "till", "am", "pm", "uhr", "in", "at", "noon", "midday", "midnight", "of"],
+    *"to or and bis through until till am pm uhr in at noon midday midnight of".split(),
 }
 _GOES_ON |= set(_ADJECTIVES.split("|"))
 

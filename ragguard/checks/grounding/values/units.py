@@ -54,7 +54,7 @@ CURRENCY_SIGNS = _table(
     ("฿ thb", "thb", 1),
     ("₫ vnd", "vnd", 1),
     ("₿ btc", "btc", 1),
-    *((sign, sign, 1) for sign in ["chf", "sek", "nok", "dkk", "kr", "czk", "huf", "zar", "aed", "sar", "idr", "myr", "₺", "₱", "₴"]),
+    *((sign, sign, 1) for sign in "chf sek nok dkk kr czk huf zar aed sar idr myr ₺ ₱ ₴".split()),
 )
 _CURRENCY_NAMES = _table(
     "money",
