@@ -19,6 +19,8 @@ _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?=[\w\"'#-]|\n\w)(.*?\n)(?:\1|
 _FRONT_TITLE = re.compile(r"^title ?[:=](.+)$", re.MULTILINE)
 _SETTING = re.compile(r"^[\w-]+ ?[:=]", re.MULTILINE)
 _HTML_HEADING = re.compile(r"<(h[1-6]|summary|dt)(\s[^<>]{0,500})?>(.{1,1000}?)</\1>", re.DOTALL | re.IGNORECASE)
+# Markdown wants a plain space after the marks. Without one, an entry would vanish into the one above.
+_UNSPACED_HEADING = re.compile(r"^(#{1,6})(?:[\xa0\u3000]|(?<=##)(?=[^#\s].*[?？]$))", re.MULTILINE)
 _HTML_ID = re.compile(r"""\bid=["']([^"']+)""")
 _ANCHOR = re.compile(r"\{ ?:? ?#([\w.-]+) ?\}$")
 _LABEL = re.compile(r"(?:Q(?:uestion)? ?\d*[:.)]|\d{1,3}[.)])\s+", re.IGNORECASE)
@@ -48,7 +50,7 @@ class Page:
             named = _FRONT_TITLE.search(front[2])
             self.title = named[1].strip().strip("\"'") if named else ""
             text = "\n" * front[0].count("\n") + text[front.end() :]
-        self._parse(text)
+        self._parse(_UNSPACED_HEADING.sub(r"\1 ", text))
         if "<!--" in text:
             self._parse("".join(self._without_comments()))
 

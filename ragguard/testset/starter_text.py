@@ -12,9 +12,7 @@ from ragguard.testset.starter import CASES_FILE, EXAMPLE_FILE, Starter
 
 _WORKFLOW = """\
 name: ragguard
-on:
-  pull_request:
-  merge_group:
+on: [pull_request, merge_group]
 permissions:
   contents: read
   pull-requests: write
@@ -23,8 +21,6 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
-        with:
-          persist-credentials: false
       - uses: OWNER/ragguard@v{release}"""
 _HOOKS = """\
 repos:

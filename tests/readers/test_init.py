@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from harness import REPOSITORY
 from ragguard.cli.main import main
 from ragguard.core.errors import RunError
 from ragguard.core.rows import Document
@@ -107,6 +108,10 @@ def test_a_manifest_in_another_folder(folder, run):
     assert workflow("gate/ragguard.yaml") in said
     step = yaml.safe_load(workflow("gate/ragguard.yaml"))["jobs"]["check"]["steps"][-1]
     assert step["with"] == {"manifest": "gate/ragguard.yaml"}
+
+
+def test_the_workflow_is_the_documented_one():
+    assert workflow("ragguard.yaml") in (REPOSITORY / "docs/github.md").read_text(encoding="utf-8")
 
 
 def test_every_saved_file_gives_a_passing_project(folder, run, data):

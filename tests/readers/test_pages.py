@@ -9,6 +9,7 @@ PAGES = {
     "headings": "# FAQ\n\nWelcome.\n\n## Open?\n\nDaily.\n\n## Cost?\n$5.\n",
     "front matter": "---\ntitle: Help\n# Why?\n---\n### Open? ###\nDaily.\n\n---\n### **Cost?**\n$5.",
     "underlined": "Open?\n-----\nDaily.\n\nCost?\n-----\n$5.\n",
+    "no plain space": "##\xa0Open?\nDaily.\n##Cost?\n$5.\n",
     "ruled off": "## Open?\nDaily.\n---\n## Cost?\n$5.\n",
     "html": '<h1>FAQ</h1>\n<h3 class="q">Open?</h3>\n<p>Daily.</p>\n<H3>\n<a name="c"></a>Cost?</H3>$5.',
     "details": "<details><summary>Open?</summary>\nDaily.\n</details><details>\n<summary>Cost?</summary>$5.</details>",

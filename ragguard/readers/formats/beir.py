@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from ragguard.core.rows import Case, Document, Expectations
 from ragguard.core.wording import quote
-from ragguard.readers.formats import json_lines
+from ragguard.readers.formats import format_of, json_lines
 from ragguard.readers.formats.qrels import judgements
-from ragguard.readers.input_file import WHOLE, InputFile, Row
+from ragguard.readers.input_file import InputFile, Row
 from ragguard.system.tree import Tree
 
 
@@ -27,7 +27,7 @@ def set_files(path: str, tree: Tree) -> list[str]:
         return first(path, "corpus.jsonl") + first(path, "queries.jsonl") + first(path, *splits)
     if not tree.is_file(path):
         return []
-    if not name.endswith(".jsonl"):
+    if format_of(name) != "jsonl":
         return [path, *first(folder, "queries.jsonl", "../queries.jsonl")]
     return [path] if "corpus" in name else [path, *first(folder, *splits)]
 
@@ -35,12 +35,12 @@ def set_files(path: str, tree: Tree) -> list[str]:
 def read(file: InputFile) -> Iterator[Row]:
     file.require_role("beir", "document", "case")
     files = [file, *file.companions]
-    listed = [one for one in files if one.name.endswith(".jsonl")]
+    listed = [one for one in files if format_of(one.name) == "jsonl"]
     if file.role == "document":
         if not listed or posixpath.basename(listed[0].name) == "queries.jsonl":
             raise file.fatal(0, "is not a BEIR corpus", "name corpus.jsonl, or its folder", "missing-file")
-        return json_lines.stream(listed[0], WHOLE)
-    qrels = next((one for one in files if not one.name.endswith(".jsonl")), None)
+        return json_lines.read(listed[0])
+    qrels = next((one for one in files if format_of(one.name) != "jsonl"), None)
     if not qrels or not listed or posixpath.basename(listed[-1].name) == "corpus.jsonl":
         remedy = "name one split, such as qrels/test.tsv, with queries.jsonl in its folder or the one above"
         raise file.fatal(0, "BEIR cases need queries.jsonl and one file of qrels", remedy, "missing-file")
@@ -52,7 +52,7 @@ def _cases(queries: InputFile, qrels: InputFile) -> Iterator[Case]:
     judged = judgements(qrels)
     unasked = dict(judged)
     queries.role = "document"  # a query has the same keys
-    for query in json_lines.stream(queries, WHOLE):
+    for query in json_lines.read(queries):
         if isinstance(query, Document) and query.id in judged and query.text.strip():
             unasked.pop(query.id, None)
             yield Case(query.id, query.text, Expectations(expected=judged[query.id][1]), None, query.file, query.line)

@@ -24,6 +24,8 @@ def can_stream(file: InputFile) -> bool:
 
 
 def read(file: InputFile) -> Iterator[Row]:
+    if can_stream(file):
+        return stream(file, WHOLE)
     from ragguard.readers.formats import json_file
 
     return json_file.read(file)
