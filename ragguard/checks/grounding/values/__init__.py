@@ -4,4 +4,4 @@ from ragguard.checks.grounding.values.scanner import blanked, find_values, offer
 from ragguard.checks.grounding.values.source import Source
 from ragguard.checks.grounding.values.value import Key, Value
 
-__all__ = "Key Source Value blanked find_values offered_by".split()
+__all__ = ["Key", "Source", "Value", "blanked", "find_values", "offered_by"]

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 Key = tuple[Hashable, ...]
-Kind = Literal"number money percentage duration time date phone email url".split()
+Kind = Literal["number", "money", "percentage", "duration", "time", "date", "phone", "email", "url"]
 
 
 class Value(Struct, frozen=True, gc=False):
