@@ -1,0 +1,68 @@
+"""The test-set commands beside a reference. Each job sets up a folder, and returns the two commands."""
+
+import csv
+import random
+import shutil
+
+from processes import RAGGUARD, accepted_suite, python, read_rows, write_rows
+
+MINHASH = r"""
+import csv, re
+from datasketch import MinHash, MinHashLSH
+
+with open("messages.csv", encoding="utf-8", newline="") as file:
+    texts = [row["text"].lower() for row in csv.DictReader(file)]
+index = MinHashLSH(threshold=0.8, num_perm=128)
+sketches = MinHash.generator(({word.encode() for word in re.findall(r"\w+", text)} for text in texts), num_perm=128)
+for row, sketch in enumerate(sketches):
+    if not index.query(sketch):
+        index.insert(row, sketch)
+"""
+BUILD_AND_MINHASH = [*RAGGUARD, "build", "messages.csv", "--format", "json"], python(MINHASH)
+
+
+def build_10k(folder, data):
+    """build on banking77's 10,003 messages, beside datasketch's approximation"""
+    shutil.copyfile(data / "banking77/train.csv", folder / "messages.csv")
+    return BUILD_AND_MINHASH
+
+
+def build_100k(folder, data):
+    """build on 100,000 messages, each the halves of two from banking77, beside datasketch"""
+    with (data / "banking77/train.csv").open(encoding="utf-8", newline="") as file:
+        real = [(row["text"].split(), row["category"]) for row in csv.DictReader(file)]
+    pick = random.Random(0)
+    with (folder / "messages.csv").open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["text", "topic"])
+        for _ in range(100_000):
+            (head, topic), (tail, _) = pick.sample(real, 2)
+            table.writerow([" ".join(head[: len(head) // 2 + 1] + tail[len(tail) // 2 :]), topic])
+    return BUILD_AND_MINHASH
+
+
+def coverage(folder, data):
+    """coverage on xquad-en, beside check"""
+    return [*RAGGUARD, "coverage"], accepted_suite(folder, **_copied(data / "retrieval/xquad-en", folder))
+
+
+def validate(folder, data):
+    """validate on SciFact's 5,183 documents with 100,000 traces, beside check"""
+    files = _copied(data / "retrieval/scifact", folder)
+    ids = [row["id"] for row in read_rows(folder / files["corpus"])]
+    pick = random.Random(0)
+    rankings = enumerate(pick.sample(ids, 5) for _ in range(100_000))
+    traces = (
+        {"id": f"t{n}", "question": f"Claim {n}", "retrieved": found, "expected": found[1]} for n, found in rankings
+    )
+    return [*RAGGUARD, "validate"], accepted_suite(folder, **files, traces=write_rows(folder / "traces.jsonl", traces))
+
+
+# Each job with the highest ratio that it should show, where it has a goal.
+JOBS = {build_10k: 0.4, build_100k: None, coverage: 20, validate: None}
+
+
+def _copied(source, folder):
+    return {
+        role: shutil.copyfile(source / f"{role}.jsonl", folder / f"{role}.jsonl").name for role in ("corpus", "cases")
+    }
