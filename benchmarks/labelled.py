@@ -11,8 +11,8 @@ from statistics import fmean
 
 from ragguard.core.judging import Claim
 from ragguard.core.rows import Retrieved
-from ragguard.judges.lexical import read_claim
 from ragguard.judges.lexical.doubt import doubt_of, strain
+from ragguard.judges.lexical.reading import read_claim
 from ragguard.judges.nli import NliJudge
 from ragguard.judges.nli.entailment import Entailment
 

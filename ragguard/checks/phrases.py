@@ -115,7 +115,8 @@ FILLER = one_of(rf"""
     (?:please )?(?:note|keep in mind|be aware) that, it(?:'s| is) (?:important to note|worth noting)(?: that)?,
     as (?:i )?(?:mentioned|said|noted) (?:earlier|before|above), no(?=,\si\b),
     (?:based (?:up)?on|according to|as (?:stated|mentioned|described) in|from|in|after \w{{2,9}}ing
-        |i(?:'ve| have)? (?:looked|searched|checked)(?: through| in)?)(?: {_SOURCE}(?= ?[,:]| but| and| i\b)|(?=,| but)),
+        |i(?:'ve| have)? (?:looked|searched|checked)(?: through| in)?)
+        (?: {_SOURCE}(?= ?[,:]| but| and| i\b)|(?=,| but)),
     {_SOURCE} (?:also )?(?:states?|says?|mentions?|suggests?|indicates?|notes?|explains?) that""")
 
 # Verbs that mark a clause, where a list of nouns would have none.

@@ -35,7 +35,7 @@ _FULL_STOP = (
     rf"(?:(?=\s{{1,9}}[A-Z\[])|(?<!\.[A-Za-z]\.){_not_after(_MAY_END)}))"
 )
 _END = lazy(
-    r"[.!?\n。！？।؟](?:(?<=\n)"
+    r"[.!?\n。！？।؟](?:(?<=\n)(?!(?<=[a-z0-9,]\n)[a-z]{2})"  # but not a line wrapped in mid-sentence
     rf"|(?<=[。！？।؟]){_CITATIONS}"
     r"|(?=[A-Z][a-z]{1,20} )(?<=[a-z]{4}\.)"  # scraped text loses the space: "one.Two"
     rf"|(?=[\s\"'”’)*_\[【])(?:(?<=[!?])|{_FULL_STOP}){_CLOSERS}{_CITATIONS}(?=\s|\Z))\s*",
@@ -52,7 +52,7 @@ def sentence_ends(text: str) -> list[int]:
 
 
 def sentences(text: str) -> Iterator[str]:
-    """The sentences of `text`, found as they are asked for. A line break always ends one."""
+    """The sentences of `text`, found as they are asked for."""
     start = 0
     for match in _END().finditer(text):
         end = match.end()

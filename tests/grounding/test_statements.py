@@ -17,6 +17,7 @@ from ragguard.checks.statements import split_statements
         "It is cheap. [1] [2]| It is quick.[3]| It is safe [4].",
         'He said "go."| She went.',
         "1. Pay.|\n2. Board|\n- Sit",
+        "A line may be\nwrapped.| So be it.",
         "票价是五元。|船很快。",
     ],
 )
@@ -32,6 +33,9 @@ def test_sentences_end_at_the_bars(marked):
         ("It was built in Oban and launched in 1990.", ["It was built in Oban", "It was launched in 1990."]),
         ("Dogs are welcome, but bikes cost $2; cars wait.", ["Dogs are welcome", "bikes cost $2", "cars wait."]),
         ("You can take the Heron, which is slow.", ["You can take the Heron", "the Heron is slow."]),
+        ("The Heron is a ferry built by Kerr.", ["The Heron is a ferry", "The Heron was built by Kerr."]),
+        ("The Heron, which is slow, takes cars.", ["The Heron is slow", "The Heron takes cars."]),
+        ("Dogs go free. I may be wrong.\n\nKind regards,\nThe Crew", ["Dogs go free."]),
         ("Hello! Sure, dogs go free [1]. I hope that helps. Anything else?", ["dogs go free."]),
         ("Based on the passages, I think dogs go free (Passage 2).", ["dogs go free."]),
         ("Thanks for asking, dogs go free.", ["dogs go free."]),

@@ -169,10 +169,17 @@ def test_a_changed_value_is_not_found(answer, source):
         "Open notes.txt or setup.py in ASP.NET.",
         "Step 2: Minutes are optional.",
         "Take 3 bags.",
+        "I am not 100% sure.",
+        "It films in 720p.",
     ],
 )
 def test_what_only_looks_like_a_value_is_left_alone(text):
     assert value_spans(text) == []
+
+
+@pytest.mark.parametrize("source", ["in 5\nbusiness\r\ndays", "in 5\u00a0business  days", "in 5\tBUSINESS DAYS"])
+def test_spacing_does_not_hide_a_value(source):
+    assert is_backed("5 business days", source)
 
 
 def test_spans_hold_the_text_as_written():

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from ragguard.checks.statements import split_statements
 from ragguard.core.judging import Claim, NoVerdict
 from ragguard.core.results import Statement
 from ragguard.core.settings import Suite
-from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.doubt import ALLOWANCE, doubt_of, verdicts
-from ragguard.judges.lexical.reading import Reading, read_statement
+from ragguard.judges.lexical.reading import read_claim
 
 
 class LexicalJudge:
@@ -27,12 +25,6 @@ class LexicalJudge:
     def _mark(self, claim: Claim) -> tuple[Statement, ...]:
         context, readings = read_claim(claim, self._refusals)
         return verdicts(readings, [doubt_of(reading, context) for reading in readings], context, ALLOWANCE)
-
-
-def read_claim(claim: Claim, refusals: tuple[str, ...] = ()) -> tuple[Context, list[Reading]]:
-    """The claim's documents, and each of its statements beside them."""
-    context = Context(claim)
-    return context, [read_statement(text, context) for text in split_statements(claim.text, refusals)]
 
 
 def open_judge(suite: Suite, folder: Path) -> LexicalJudge:

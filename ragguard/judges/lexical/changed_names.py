@@ -7,7 +7,7 @@ import re
 from ragguard.core.text import words
 from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.reading import Conflict, Reading
-from ragguard.judges.lexical.terms import is_common, term_of
+from ragguard.judges.lexical.terms import is_common, term_of, terms_of
 
 _CAPITALISED = re.compile(r"[A-ZÀ-ÞΑ-ΩА-Я]\w{1,60}")
 _WORD_ENDINGS = ("ing", "ed", "ly", "tion", "ment", "ity", "al", "ive", "ful", "able", "ize", "ise", "ate", "ify")
@@ -17,12 +17,13 @@ _LONGEST_LABEL = 40
 
 def new_names(reading: Reading) -> set[str]:
     """The terms of the statement's names that the documents lack."""
-    return _names(reading.text).keys() & reading.new if not reading.text[1:].islower() else set()
+    capitalised = terms_of([word.lower() for word in _CAPITALISED.findall(reading.text, 1)])
+    return set() if capitalised.isdisjoint(reading.new) else _names(reading.text).keys() & reading.new
 
 
 def name_conflict(reading: Reading, context: Context) -> Conflict:
     """Whether the statement repeats a sentence of the source with one name in the place of another."""
-    if reading.shared == len(reading.terms) or not reading.restates(spare=3):
+    if reading.shared == len(reading.terms) or not reading.closest:
         return Conflict.NONE
     if reading.text[1:].islower() and term_of(reading.words[0]) in context.terms[reading.closest[0]]:
         return Conflict.NONE

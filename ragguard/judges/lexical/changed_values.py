@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ragguard.checks.grounding.values import Key, Source, Value, find_values
+from ragguard.checks.grounding.values.numerals import SCALES
 from ragguard.checks.grounding.values.numerals import WORDS as NUMBER_WORDS
 from ragguard.core.text import words
 from ragguard.judges.lexical.context import Context
@@ -12,11 +13,13 @@ from ragguard.judges.lexical.reading import Conflict, Reading
 from ragguard.judges.lexical.terms import terms_of
 from ragguard.judges.lexical.vocabulary import NEGATIONS
 
-_HINT = re.compile(r"[0-9@/.\x80-\U0010ffff](?:(?<!\.)|[a-z])")
-_HINT_WORDS = frozenset(NUMBER_WORDS) | {"noon", "midnight", "hundred", "thousand", "hour", "week", "month", "year"}
+_HINT = re.compile(r"[0-9@/.\u0660-\u0e59\u4e00-\uffff](?:(?<!\.)|[a-z])")
+_HINT_WORDS = frozenset(
+    (*NUMBER_WORDS, *SCALES, *"noon midnight hour hours days week weeks month months year years".split())
+)
 _REFERENCE = re.compile(r"(?i:passage|document|source|step|method|option)s? #?(?:\d(?:,? and |, | & )){0,5}$")
 # These often count the answer's own points: "one of them", "in two ways".
-_SMALL_COUNTS = ("one", "two", "three", "一")
+_SMALL_COUNTS = frozenset(("one", "two", "three", "一"))
 _MOST_TERMS_BORROWING = 6  # a longer statement may well draw on two sentences
 
 
@@ -24,24 +27,31 @@ def value_conflict(reading: Reading, context: Context) -> Conflict:
     """Whether the statement has a value that the documents lack, or puts one in another's place."""
     if "free" in reading.words and _has_price(reading, context):
         return Conflict.LIKELY
-    if not _HINT.search(reading.text) and _HINT_WORDS.isdisjoint(reading.words):
-        return Conflict.NONE
-    values = find_values(reading.text)
+    values = find_values(reading.text) if _may_have_values(reading) else []
     if not values:
         return Conflict.NONE
     closest = Source(context.texts[reading.closest[0]] if reading.closest else "")
     respelt = [value for value in values if not closest.quotes(value, reading.text[value.start : value.end])]
     if conflict := _worst_conflict(respelt, values, reading, context):
         return conflict
-    is_borrowed = reading.shared < len(reading.terms) <= _MOST_TERMS_BORROWING and _is_borrowed(
-        values, reading, context
-    )
-    return Conflict.LIKELY if is_borrowed else Conflict.NONE
+    may_borrow = reading.shared < len(reading.terms) <= _MOST_TERMS_BORROWING
+    return Conflict.LIKELY if may_borrow and _is_borrowed(values, reading, context) else Conflict.NONE
+
+
+def _may_have_values(reading: Reading) -> bool:
+    hints = _HINT_WORDS.intersection(reading.words)
+    if hints and (reading.restates(spare=2) or not hints <= _SMALL_COUNTS):
+        return True
+    return bool(_HINT.search(reading.text))
 
 
 def _worst_conflict(respelt: list[Value], values: list[Value], reading: Reading, context: Context) -> Conflict:
     """Weighs those of the statement's `values` that the closest sentence does not spell in the same way."""
     claimed = [value for value in respelt if not _is_reference(value, reading.text)]
+    if not reading.restates(spare=2):  # then a value may come from any sentence
+        claimed = [
+            value for value in claimed if not context.source.quotes(value, reading.text[value.start : value.end])
+        ]
     if not claimed:
         return Conflict.NONE
     nearby = [other for place in reading.closest for other in context.values_in(place)]

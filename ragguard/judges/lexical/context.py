@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cached_property
 
 from ragguard.checks.grounding.values import Key, Source, Value, find_values, offered_by
 from ragguard.checks.sentences import sentences
 from ragguard.core.judging import Claim
 from ragguard.core.text import words
-from ragguard.judges.lexical.terms import terms_of
+from ragguard.judges.lexical.terms import term_of, terms_of
 
 # These keep the time linear when both the answer and the documents are long.
 _MOST_SCANNED = 300  # sentences; past this, an index picks the candidates
@@ -19,7 +19,9 @@ _LONGEST_SENTENCE = 1000  # characters
 
 
 class Context:
-    def __init__(self, claim: Claim) -> None:
+    """Of each sentence's terms it keeps those that the claim has too, which is all that most comparisons need."""
+
+    def __init__(self, claim: Claim, statement_terms: Iterable[set[str]]) -> None:
         self._claim = claim
         self._values: dict[int, list[Value]] = {}
         self.texts: list[str] = []
@@ -28,16 +30,22 @@ class Context:
             found = _bounded(list(sentences(document.text or "")))
             self.texts += found
             self.documents += [document.id] * len(found)
-        self.words = list(map(words, self.texts))
-        self.terms = list(map(terms_of, self.words))
-        self.known: set[str] = set().union(*self.terms)
         self.asked = terms_of(words(claim.question))
+        keep = self.asked.union(*statement_terms).intersection
+        self.words = list(map(words, self.texts))
+        self.terms = [keep(map(term_of, said)) for said in self.words]
+        self.known: set[str] = set().union(*self.terms)
+        self._relevant = [place for place, terms in enumerate(self.terms) if terms]
+        self._relevant_terms = list(filter(None, self.terms))
 
-    def overlaps(self, terms: set[str]) -> tuple[Sequence[int], list[int]]:
+    def all_terms(self, place: int) -> set[str]:
+        return terms_of(self.words[place])
+
+    def overlaps(self, terms: set[str]) -> tuple[list[int], list[int]]:
         """The sentences worth comparing with `terms`, and how many of them each holds."""
-        if len(self.terms) <= _MOST_SCANNED:
-            return range(len(self.terms)), list(map(len, map(terms.intersection, self.terms)))
-        places = sorted({place for term in terms for place in self._postings.get(term, ())}) or [0]
+        if len(self._relevant) <= _MOST_SCANNED:
+            return self._relevant, list(map(len, map(terms.intersection, self._relevant_terms)))
+        places = sorted({place for term in terms for place in self._postings.get(term, ())})
         return places, [len(terms & self.terms[place]) for place in places]
 
     def holding(self, terms: set[str]) -> list[int]:

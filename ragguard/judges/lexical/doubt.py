@@ -21,16 +21,19 @@ _HEAD_START = 2  # shared terms that every answer is credited with, so that a sh
 _NEW_NAME = 0.5
 _SCATTERED = 0.3
 _MOST_SCATTERED = 0.6  # a list may fairly gather its items from all over the documents
-_CONFLICT_FINDERS = (value_conflict, name_conflict, reversal_conflict, alternative_conflict)
-_CONFLICT = {Conflict.NONE: 0.0, Conflict.LIKELY: 1.2, Conflict.CERTAIN: inf}
+_CHANGES_TO_A_COPY = (name_conflict, reversal_conflict, alternative_conflict)
+_CONFLICT_DOUBT = {Conflict.NONE: 0.0, Conflict.LIKELY: 1.2, Conflict.CERTAIN: inf}
 
 
 def doubt_of(reading: Reading, context: Context) -> float:
-    """From 0, for a statement whose words all stand together in the source, to infinity for one that cannot be right."""
+    """From 0, if all its words stand together in the source, to infinity, if the statement cannot be right."""
     if not context.texts:
         return inf
-    doubt = _CONFLICT[max([find(reading, context) for find in _CONFLICT_FINDERS])]
     size = len(reading.terms)
+    conflict = value_conflict(reading, context)
+    if reading.restates(spare=3):
+        conflict = max(conflict, *(find(reading, context) for find in _CHANGES_TO_A_COPY))
+    doubt = _CONFLICT_DOUBT[conflict]
     if reading.shared == size:
         return doubt
     # New words weigh more where they crowd one statement than where they are spread over many.

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from itertools import repeat
 
 from msgspec import Struct
 
+from ragguard.checks.statements import split_statements
+from ragguard.core.judging import Claim
 from ragguard.core.text import words
 from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.terms import terms_of
@@ -31,17 +34,24 @@ class Reading(Struct, gc=False):
 
     def restates(self, spare: int) -> bool:
         """Whether the statement is one sentence of the source over again, but for `spare` terms."""
-        return self.shared >= max(len(self.terms) - spare, 1)
+        return self.shared > 0 and self.shared + spare >= len(self.terms)
 
     def grade(self, context: Context) -> Conflict:
         """The weight of a difference from the closest sentence: certain if they are otherwise nearly the same."""
-        is_copy = self.shared >= max(2, len(self.terms) - 2, 0.6 * len(context.terms[self.closest[0]]))
+        is_copy = self.shared >= max(2, len(self.terms) - 2, 0.6 * len(context.all_terms(self.closest[0])))
         return Conflict.CERTAIN if is_copy else Conflict.LIKELY
 
 
-def read_statement(text: str, context: Context) -> Reading:
-    said = words(text)
-    terms = terms_of(said)
+def read_claim(claim: Claim, refusals: tuple[str, ...] = ()) -> tuple[Context, list[Reading]]:
+    """The claim's documents, and each of its statements beside them."""
+    texts = split_statements(claim.text, refusals)
+    said = list(map(words, texts))
+    terms = list(map(terms_of, said))
+    context = Context(claim, terms)
+    return context, list(map(_read, texts, said, terms, repeat(context)))
+
+
+def _read(text: str, said: list[str], terms: set[str], context: Context) -> Reading:
     if not terms and said[:1] in (["yes"], ["no"]):
         terms = context.asked  # "Yes, you can" stands for what was asked
     places, counts = context.overlaps(terms)
@@ -52,7 +62,7 @@ def read_statement(text: str, context: Context) -> Reading:
         closest = [places[counts.index(most)]]
     else:
         tied = [place for place, count in zip(places, counts, strict=True) if count == most]
-        closest = sorted(tied, key=lambda place: len(context.terms[place]))[:_MOST_CLOSEST]
+        closest = sorted(tied, key=lambda place: len(context.words[place]))[:_MOST_CLOSEST]
     new = terms - context.known
     # The question may name what a statement is about, but it cannot be most of the evidence.
     if len(new & context.asked) * 2 < len(terms):

@@ -19,7 +19,9 @@ _NO_NEGATION = re.compile(
 _LABEL = re.compile(r"^[^:]{1,40}: (?=\S+ \S)")
 _SIDES = [(frozenset(one.split()), frozenset(other.split())) for one, other in OPPOSITES]
 _GROUPS = {term: group for line in ALTERNATIVES for group in [frozenset(terms_of(line.split()))] for term in group}
-_REVERSING = NEGATIONS.union(*(one | other for one, other in _SIDES))
+_GROUPED = frozenset(_GROUPS)
+_OPPOSITE = {word: other for pair in _SIDES for one, other in (pair, pair[::-1]) for word in one}
+_REVERSING = NEGATIONS.union(_OPPOSITE)
 
 
 class _Clause(Struct, frozen=True, gc=False):
@@ -35,7 +37,7 @@ def reversal_conflict(reading: Reading, context: Context) -> Conflict:
     own = _REVERSING.intersection(reading.words)
     for place in reading.closest:
         theirs = _REVERSING.intersection(context.words[place])
-        if own == theirs or (NEGATIONS.isdisjoint(own | theirs) and (own < theirs or theirs < own)):
+        if not _may_differ(own, theirs):
             return Conflict.NONE
         if not _says_opposite(reading, context.texts[place]):
             return Conflict.NONE
@@ -43,12 +45,21 @@ def reversal_conflict(reading: Reading, context: Context) -> Conflict:
     return Conflict.LIKELY if _LABEL.match(reading.text) else reading.grade(context)
 
 
+def _may_differ(own: frozenset[str], theirs: frozenset[str]) -> bool:
+    """A quick test on the reversing words of two sentences, which spares cutting most of them into clauses."""
+    if own == theirs:
+        return False
+    if not NEGATIONS.isdisjoint(own ^ theirs):
+        return True
+    return any(not _OPPOSITE[word].isdisjoint(theirs) for word in own - NEGATIONS)
+
+
 def alternative_conflict(reading: Reading, context: Context) -> Conflict:
     """Whether the statement repeats a sentence with one word swapped for another that rules it out."""
-    if _GROUPS.keys().isdisjoint(reading.terms) or not reading.restates(spare=2):
+    if _GROUPED.isdisjoint(reading.terms) or not reading.restates(spare=2):
         return Conflict.NONE
     for place in reading.closest:
-        mine, theirs = reading.terms - context.terms[place], context.terms[place] - reading.terms
+        mine, theirs = reading.terms - context.terms[place], context.all_terms(place) - reading.terms
         if not any(_GROUPS.get(term, frozenset()) & theirs for term in mine):
             return Conflict.NONE
     return Conflict.LIKELY

@@ -14,10 +14,9 @@ from msgspec import Struct
 from ragguard.core.judging import Claim, NoVerdict
 from ragguard.core.results import Statement
 from ragguard.core.settings import Suite
-from ragguard.judges.lexical import read_claim
 from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.doubt import doubt_of, verdicts
-from ragguard.judges.lexical.reading import Reading
+from ragguard.judges.lexical.reading import Reading, read_claim
 from ragguard.judges.nli.entailment import Entailment, Model
 from ragguard.judges.nli.loading import load_model
 from ragguard.judges.nli.premises import closest_sentence, passage

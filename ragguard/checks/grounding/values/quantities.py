@@ -13,7 +13,12 @@ from ragguard.checks.grounding.values.value import Key, Value
 
 
 def _any_of(spellings: Iterable[str]) -> str:
-    return "|".join(re.escape(spelling).replace(r"\ ", "[ -]") for spelling in sorted(spellings, key=len, reverse=True))
+    longest_first = sorted(spellings, key=len, reverse=True)
+    return "|".join(re.escape(spelling).replace(r"\ ", "[ -]{1,4}") for spelling in longest_first)
+
+
+def _unit(spelling: str) -> Unit:
+    return UNITS.get(spelling) or UNITS[" ".join(spelling.replace("-", " ").split())]
 
 
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
@@ -22,7 +27,8 @@ _NUMBER = re.compile(rf"({NUMBER})(?:({_any_of(_SHORT_SCALES)})\b)?")
 _ADJECTIVES = "more|full|whole|extra|additional|further|consecutive|straight|free"
 _UNIT = re.compile(
     r"(?!(?<=\d{3})p\b|[ -]p\b)"  # 50p is money, unlike 720p
-    rf"(?: \(\d{{1,4}}\))?[+*_)]{{0,3}}[ -]{{0,2}}(?:(?:{_ADJECTIVES}) )?({_any_of(UNITS)})(?:(?<![a-z])|(?:long)?(?![a-zà-ÿ]))"
+    rf"(?: \(\d{{1,4}}\))?[+*_)]{{0,3}}[ -]{{0,4}}(?:(?:{_ADJECTIVES}) )?"
+    rf"({_any_of(UNITS)})(?:(?<![a-z])|(?:long)?(?![a-zà-ÿ]))"
 )
 _JOINER = re.compile(r" ?[-~] ?|-? to |-to-|,? or |( and )|(, and |, )| bis ")
 _ARTICLE = re.compile(r"(half )?an?(?= )|half(?=[ -]hour)")
@@ -33,38 +39,39 @@ _AGE = re.compile(r"[ -]old\b| of age| (?:or|and) (?:older|over|younger|under)")
 _DESCRIBED = re.compile(
     r" (?!(?:per|each|every|an?|the|of|in|for|on|and|or) )[a-z]{3,15} (hours|days|weeks|months|years)\b"
 )
-_SOME_DAY = re.compile(r"one day,? (?:i|you|we|he|she|they|it|having|be|become)\b")
+_IDIOM = re.compile(r"one day,? (?:i|you|we|he|she|they|it|having|be|become)\b|100% (?:sure|certain)")
 _HALF_MORE = " and a half"
 _LONGEST_LIST = 6
 
+_SPANS = "seconds minutes hours days weeks months".split()
 _PLAIN = re.compile(
-    r"(\d{1,4}|[a-z]{3,9})(?:[.):](?![^ \n])| ([a-z]{2,20})(?=[ .,;:)\n]|$)(?! and a half| (?:hours|days|weeks|months|years)))"
+    r"(?:(\d{1,4})|([a-z]{3,9}))(?:[.):](?![^ \n.,])|,(?= [a-z]{6})|(?= ?°)"
+    rf"| {{1,2}}([a-z]{{2,20}})(?=[ .,;:)\n]|$)(?! and a half| (?:years|{'|'.join(_SPANS)})))"
 )
-_SPANS = frozenset("seconds minutes hours days weeks months".split())
 # Words that may carry a number on into a longer value.
-_GOES_ON = {spelling.split()[0] for spelling in UNITS} - _SPANS
-_GOES_ON |= {
-    *WORDS,
-    *SCALES,
-    *ORDINALS,
-    *"to or and bis through until till am pm uhr in at noon midday midnight of".split(),
-}
-_GOES_ON |= set(_ADJECTIVES.split("|"))
+_GOES_ON = {spelling.split()[0] for spelling in UNITS}.difference(_SPANS).union(
+    WORDS,
+    SCALES,
+    ORDINALS,
+    _ADJECTIVES.split("|"),
+    "to or and bis through until till am pm uhr in at noon midnight".split(),
+)
 
 
 def read_plain_amount(text: str, start: int) -> Value | None:
-    """A short cut for the commonest shapes, a whole number before an ordinary word or a plural unit of time."""
+    """A short cut for the commonest shapes: a whole number before a stop, an ordinary word or a unit of time."""
     found = _PLAIN.match(text, start)
     if found is None:
         return None
-    amount = WORDS.get(found[1]) if found[1].isalpha() else int(found[1])
-    word = found[2]
-    if amount is None or word in _GOES_ON or (word and word[:3] in MONTHS):
+    digits, spelt, word = found.groups()
+    amount = int(digits) if digits else WORDS.get(spelt)
+    if amount is None or word in _GOES_ON or (word and word[:3] in MONTHS) or (word == "of" and digits):
         return None
-    if word in _SPANS:
-        return _value(text, start, found.end(), [Decimal(amount)], UNITS[word])
-    keys: tuple[Key, ...] = (("number", amount),)
-    return Value("number", start, found.end(1), (keys,), keys)
+    bare: Key = ("number", amount)
+    if word not in _SPANS:
+        return Value("number", start, start + len(digits or spelt), ((bare,),), (bare,))
+    span: Key = (UNITS[word].base, amount * UNITS[word].size)
+    return Value("duration", start, found.end(), ((span,),), (span, bare))
 
 
 def read_amount(text: str, start: int) -> Value | None:
@@ -78,9 +85,9 @@ def read_amount(text: str, start: int) -> Value | None:
     if not after and len(numbers := _series(text, first, signed=bool(sign))) > 1:
         after = _UNIT.match(text, numbers[-1].end())
     end = numbers[-1].end()
-    unit = UNITS[after[1].replace("-", " ")] if after else None
+    unit = _unit(after[1]) if after else None
     if sign and not (unit and unit.kind == "money" and sign[1] == "$" and not _starts_amount(text, after)):
-        unit, after = CURRENCY_SIGNS[sign[1].replace("-", " ")], None
+        unit, after = _unit(sign[1]), None
     amounts = _amounts(numbers, unit)
     if after:
         end = after.end()
@@ -88,13 +95,11 @@ def read_amount(text: str, start: int) -> Value | None:
             amounts[-1] += Decimal("0.5")
             end += len(_HALF_MORE)
     value = _value(text, start, end, amounts, unit)
-    if unit is None and (described := _DESCRIBED.match(text, end)):  # "eight long months"
-        return Value(
-            "number", start, end, value.readings, _value(text, start, end, amounts, UNITS[described[1]]).offers
-        )
-    if text.startswith(("100% sure", "100% certain"), start):
-        return None
-    return _as_figure_of_speech(text, value) if _SOME_DAY.match(text, start) else value
+    if unit is None:
+        described = _DESCRIBED.match(text, end)  # "eight long months" backs "8 months"
+        offers = _value(text, start, end, amounts, UNITS[described[1]]).offers if described else value.offers
+        return Value("number", start, end, value.readings, offers)
+    return _as_figure_of_speech(text, value) if _IDIOM.match(text, start) else value
 
 
 def _starts_amount(text: str, unit: re.Match[str] | None) -> bool:
@@ -143,7 +148,7 @@ def _read_one_unit(text: str, start: int) -> Value | None:
     after = article and _UNIT.match(text, article.end())
     if not article or not after or after[1].startswith("sec"):
         return None
-    unit = UNITS[after[1].replace("-", " ")]
+    unit = _unit(after[1])
     if unit.kind != "duration":
         return None
     amount, end = Decimal("0.5" if article[0].startswith("half") else 1), after.end()

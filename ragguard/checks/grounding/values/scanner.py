@@ -39,6 +39,7 @@ _START = re.compile(
 )
 _LIST_NUMBER = re.compile(r"(?<![^\n])\d\d?[.)]\s")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_WRAP = re.compile(r"\n(?= {0,3}[a-z])")  # a line break in the middle of a sentence
 _VERSION = re.compile(r"\d{1,9}(?:\.\d{1,9}){2,8}(?!\d|,\d)")
 _ALWAYS_OPEN = "24/7"
 _ALWAYS_OPEN_OFFERS = (("second", 24 * 3600), ("second", 7 * 24 * 3600), ("number", 24), ("number", 7))
@@ -76,7 +77,11 @@ def blanked(text: str, spans: list[tuple[int, int]]) -> str:
 
 def _comparable(text: str) -> str:
     """`text` in lower case with plain digits, spaces and dashes. Each character keeps its place."""
-    return (text if text.isascii() else _NOT_ASCII.sub(lambda found: _plain(found[0]), text)).lower()
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda found: _plain(found[0]), text)
+    if "\n" in text:
+        text = _WRAP.sub(" ", text.replace("\r", " "))
+    return text.replace("\t", " ").lower()
 
 
 @lru_cache(maxsize=4096)
