@@ -61,6 +61,8 @@ def test_shapes_of_an_faq(folder, content, document):
         ("c.json", '{"questions": ["a", "b"], "facts": ["x"]}', "differ in length"),
         ("c.json", '{"cases": []}', "holds no cases"),
         ("c.jsonl", "\n \n", "holds no cases"),
+        ("c.jsonl", "\0" * 7, "holds no cases"),
+        ("c.jsonl", "\xa0\n\x1a", "holds no cases"),
         ("c.yaml", "# nothing yet\n", "holds no cases"),
         ("c.data", A, "give format:"),
     ],

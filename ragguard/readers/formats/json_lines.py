@@ -20,7 +20,9 @@ def can_stream(file: InputFile) -> bool:
     with file.path.open("rb") as stream:
         head = stream.read(_BLOCK)
     first = head.removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")[0].strip()
-    return not (first in (b"", b"{") or first.startswith((b"[", b"```")) or b"}\r{" in first or wide_encoding(head))
+    is_other_json = first == b"{" or first.startswith((b"[", b"```")) or b"}\r{" in first
+    # A brace is sure to give a row or an error, so no share need look for an empty file.
+    return b"{" in head and not is_other_json and not wide_encoding(head)
 
 
 def read(file: InputFile) -> Iterator[Row]:
