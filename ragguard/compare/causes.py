@@ -80,7 +80,7 @@ class CauseFinder:
             now = self.corpus.successor(name)
             if now is None and self._was_in_corpus(name):
                 old = self.corpus.old.get(name)
-                return Cause("deleted", f"{quote(name)} was deleted", old.file if old else None)
+                return Cause("deleted", f"{self.corpus.title(name)} was deleted", old.file if old else None)
             if now and name in self.corpus.old and self._broken_by_edit(self.corpus.old[name], now, case):
                 return self._edit(name, now, case.subjects)
         if "forbidden-text" in case.rules and case.new.answer is None:
@@ -109,8 +109,14 @@ class CauseFinder:
         if name not in self._edits:
             diff = word_diff(self.corpus.old[name].content, now.content, about)
             added = next((part.text for part in diff if part.kind == "added"), "")
-            what = "was edited" if now.id == name else f"{'was edited, and ' if diff else ''}is now {quote(now.id)}"
-            self._edits[name] = Cause("edited", f"{quote(name)} {what}", now.file, self.locate(now, added), diff)
+            what = (
+                "was edited"
+                if now.id == name
+                else f"{'was edited' if diff else 'was renamed'}, and its id is now {quote(now.id)}"
+            )
+            self._edits[name] = Cause(
+                "edited", f"{self.corpus.title(name)} {what}", now.file, self.locate(now, added), diff
+            )
         return self._edits[name]
 
     def _edited_case(self, case: _Regression) -> Cause | None:
@@ -149,11 +155,11 @@ class CauseFinder:
         if self.corpus.is_edited(needed):
             return self._edit(needed, self.corpus.new[needed])
         if self._fell_below_minimum(needed, case):
-            message = f"The score of {quote(needed)} fell below min_score ({self.suite.target.min_score:g})"
+            message = f"The score of {self.corpus.title(needed)} fell below min_score ({self.suite.target.min_score:g})"
             return Cause("min-score", message, self.suite.file, self.suite.line_of("target.min_score"))
         if changed:
             return self._rival(changed, "now outranks the right document")
-        return self._rival(newcomers[0], f"now outranks {quote(needed)}") if newcomers else None
+        return self._rival(newcomers[0], f"now outranks {self.corpus.title(needed)}") if newcomers else None
 
     def _fell_below_minimum(self, name: str, case: _Regression) -> bool:
         minimum = self.suite.target.min_score
@@ -170,8 +176,12 @@ class CauseFinder:
         document = self.corpus.new.get(name)
         if document and self.corpus.is_edited(name):
             edit = self._edit(name, document)
-            return Cause("outranked", f"{quote(name)} was edited, and {what}", edit.file, edit.line, edit.diff)
-        subject = f"The new document {quote(name)}" if self.corpus.is_added(name) else quote(name)
+            return Cause(
+                "outranked", f"{self.corpus.title(name)} was edited, and {what}", edit.file, edit.line, edit.diff
+            )
+        subject = (
+            f"The new document {self.corpus.title(name)}" if self.corpus.is_added(name) else self.corpus.title(name)
+        )
         return Cause("outranked", f"{subject} {what}", *_place(document))
 
     def _answer(self, case: _Regression) -> Cause | None:
@@ -192,10 +202,10 @@ class CauseFinder:
     def _retrieval(self, case: _Regression) -> Cause | None:
         needed = next(iter(self._needed(case)), None) if case.retrieval_failed else None
         if needed and needed not in case.retrieved:
-            return Cause("retrieval", f"{quote(needed)} is no longer retrieved")
+            return Cause("retrieval", f"{self.corpus.title(needed)} is no longer retrieved")
         if needed and not self._still_serves(needed, case):
             now = self.corpus.new.get(needed)
-            message = f"{quote(needed)} still comes back, but no longer holds what is expected"
+            message = f"{self.corpus.title(needed)} still comes back, but no longer holds what is expected"
             return Cause("edited", message, *_place(now))
         if sources := [change for change in self.settings if change.subject in _SOURCES]:
             message = f"A setting changed: {sources[0].subject} from {sources[0].old} to {sources[0].new}"

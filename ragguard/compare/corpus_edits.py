@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
+from ragguard.core.ids import derive_id
 from ragguard.core.rows import Document
 from ragguard.core.text import words
+from ragguard.core.wording import quote
 
 _MOST_CANDIDATES = 200
 
@@ -23,6 +25,13 @@ class CorpusEdits:
     @cached_property
     def added(self) -> list[Document]:
         return [document for name, document in self.new.items() if name not in self.old] if self.known else []
+
+    def title(self, name: str) -> str:
+        """The document as a message names it: by its title, with its id unless that only repeats the title."""
+        document = self.old.get(name) or self.new.get(name)
+        if not document or not document.title:
+            return quote(name)
+        return quote(document.title, 90) + ("" if name == derive_id(document.title) else f" ({quote(name)})")
 
     def is_added(self, name: str) -> bool:
         return self.known and name in self.new and name not in self.old

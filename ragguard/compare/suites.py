@@ -13,7 +13,7 @@ from ragguard.compare.metrics import count_rates, measure, rates_of
 from ragguard.compare.snapshot import Snapshot
 from ragguard.core.baseline import Entry
 from ragguard.core.report import GateChange, Metrics
-from ragguard.core.results import Before, CaseResult, Reason
+from ragguard.core.results import KEPT_ANSWER_LENGTH, Before, CaseResult, Reason
 from ragguard.core.wording import one_line, quote
 
 
@@ -84,7 +84,7 @@ def _compare_with_entry(case: CaseResult, entry: Entry | None, comparison: Compa
 
 def _note_difference(case: CaseResult, old: CaseResult, renamed_from: str | None, comparison: Comparison) -> None:
     evidence = old.evidence
-    answer = evidence.answer and one_line(evidence.answer, 1000)
+    answer = evidence.answer and one_line(evidence.answer, KEPT_ANSWER_LENGTH)
     details = (evidence.documents, evidence.statements or ()) if case.change != "same" else ((), ())
     case.before = Before(
         old.status, old.outcome, old.retrieved, answer, old.grounded, old.faithful, renamed_from, *details

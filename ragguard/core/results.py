@@ -14,6 +14,8 @@ Status = Literal["pass", "fail", "error", "skipped"]
 Outcome = Literal["hit", "no_answer", "wrong"]
 Change = Literal["same", "fixed", "improved", "new", "regressed", "accepted", "inherited"]
 
+KEPT_ANSWER_LENGTH = 1000  # of an earlier answer
+
 
 class Reason(Struct, frozen=True, gc=False, omit_defaults=True):
     """One rule that a case broke."""

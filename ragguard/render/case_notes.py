@@ -9,7 +9,6 @@ from ragguard.core.wording import quote
 from ragguard.render import findings
 
 MOST_FAULTS = 10
-_DIFF_FORMS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 
 
 def in_repository(manifest: str, file: str | None) -> str | None:
@@ -39,5 +38,4 @@ def located(cause: Cause) -> str:
 
 
 def plain_diff(cause: Cause) -> str:
-    """The edit in the notation of git diff --word-diff."""
-    return " ".join(_DIFF_FORMS[part.kind].format(part.text) for part in cause.diff)
+    return " ".join(map(findings.diff_part, cause.diff))

@@ -109,6 +109,6 @@ def chance(suite: SuiteReport) -> str | None:
     test = suite.paired_test
     if test is None:
         return None
-    reading = "unlikely to be chance" if test.p_value < SIGNIFICANCE else "as a trend, that could be chance"
+    reading = "is unlikely to be chance" if test.p_value < SIGNIFICANCE else "could be chance"
     p_value = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.2g}"
-    return f"{test.worse:,} worse and {test.better:,} better: {reading} ({p_value})"
+    return f"{test.worse:,} worse and {test.better:,} better: the overall shift {reading} ({p_value})"

@@ -13,8 +13,8 @@ from msgspec import Struct
 
 from ragguard.core.describe import describe_expectations
 from ragguard.core.report import GateChange, Report, SuiteReport
-from ragguard.core.results import CaseResult, Cause
-from ragguard.core.wording import counted, quote, quote_all
+from ragguard.core.results import KEPT_ANSWER_LENGTH, CaseResult, Cause, DiffPart
+from ragguard.core.wording import counted, one_line, quote, quote_all
 
 Named = tuple[str, CaseResult]
 
@@ -158,21 +158,39 @@ def place(file: str | None, line: int | None) -> str:
     return f"{file}:{line}" if file and line else file or ""
 
 
+def diff_part(part: DiffPart) -> str:
+    """In the notation of git diff --word-diff."""
+    return {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}[part.kind].format(one_line(part.text))
+
+
 def expected(case: CaseResult) -> str:
     return "(redacted)" if case.question is None else describe_expectations(case.expect, case.label)
 
 
 def before(case: CaseResult) -> str | None:
-    """What came back at the base or in the baseline, where that differs from now."""
+    """What came back at the base or in the baseline, less whatever is still the same."""
     old = case.before
     if old is None:
         return None
-    was = _came_back(old.status, old.outcome, old.retrieved, old.answer)
+    same_documents = old.retrieved == case.retrieved and bool(old.retrieved)
+    was = _came_back(
+        old.status, old.outcome, None if same_documents else old.retrieved, _changed(old.answer, case.answer)
+    )
+    was += ", from the same documents" if same_documents else ""
     return f"{was} (as {quote(old.renamed_from)})" if old.renamed_from else was
 
 
 def now(case: CaseResult) -> str:
-    return _came_back(case.status, case.outcome, case.retrieved, case.answer)
+    answer = _changed(case.answer, case.before.answer if case.before else None)
+    return _came_back(case.status, case.outcome, case.retrieved, answer)
+
+
+def _changed(answer: str | None, other: str | None) -> str | None:
+    return (
+        None
+        if answer and other and one_line(answer, KEPT_ANSWER_LENGTH) == one_line(other, KEPT_ANSWER_LENGTH)
+        else answer
+    )
 
 
 def _came_back(status: str, outcome: str | None, retrieved: Sequence[str] | None, answer: str | None) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from ragguard.core.wording import one_line, split_quoted
 
@@ -15,7 +16,7 @@ _LIVE = re.compile(r"[@#]|:(?=\S)|(?<=www)(?=\.)|(?<=GH)(?=-\d)", re.IGNORECASE)
 def code(text: str, limit: int = 200, *, cell: bool = False) -> str:
     """`text` as a code span. In a table's `cell`, a pipe would end the cell even there."""
     line = one_line(text, limit).replace("##[", "##\u200b[") or " "
-    fence = "`" * (max(map(len, _BACKTICKS.findall(line)), default=0) + 1)
+    fence = "`" * (_longest_backticks(line) + 1)
     pad = " " if len(fence) > 1 or line.endswith("\\") else ""
     span = f"{fence}{pad}{line}{pad}{fence}"
     return span.replace("|", "\\|") if cell else span
@@ -33,7 +34,11 @@ def _escaped(words: str) -> str:
     return _LIVE.sub(lambda match: match[0] + "\u200b", _MARKUP.sub(lambda match: "\\" + match[0], words))
 
 
-def shell_block(command: str) -> str:
-    line = one_line(command, 2000)
-    fence = "`" * max(3, max(map(len, _BACKTICKS.findall(line)), default=0) + 1)
-    return f"{fence}sh\n{line}\n{fence}"
+def code_block(language: str, lines: Iterable[str]) -> str:
+    text = "\n".join(one_line(line, 2000) for line in lines)
+    fence = "`" * max(3, _longest_backticks(text) + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, _BACKTICKS.findall(text)), default=0)

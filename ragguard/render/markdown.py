@@ -8,7 +8,7 @@ from ragguard.core.report import Report, SuiteReport
 from ragguard.core.results import CaseResult, Cause
 from ragguard.core.wording import counted
 from ragguard.render import figures, findings
-from ragguard.render.inert_markdown import code, message, shell_block
+from ragguard.render.inert_markdown import code, code_block, message
 
 OPEN_ROWS = 8  # of a table; the rest fold away
 MOST_QUIET_ROWS = 50  # of a section that asks nothing of the reviewer
@@ -16,7 +16,6 @@ _SMALLEST_ROW_BYTES = 40
 
 _VERDICTS = {"pass": "✅ ragguard passed", "fail": "❌ ragguard failed", "error": "⚠️ ragguard could not finish"}
 _QUIET_SECTIONS = ("better", "failing", "known")
-_DIFF_MARKS = {"same": "", "removed": "~~", "added": "**"}
 
 
 def render_markdown(report: Report, limit: int | None = None) -> str:
@@ -42,15 +41,18 @@ def render_markdown(report: Report, limit: int | None = None) -> str:
 
 def _blocks(report: Report, found: dict[str, findings.Section], rows: int) -> Iterator[str]:
     compared = f"Compared with {code(report.base[:7])}" if report.base else "Compared with the baseline"
-    scored = [(name, suite) for name, suite in report.suites.items()][:rows]
+    scored = list(report.suites.items())[:rows]
     yield f"{compared} · {code(report.manifest)}"
     yield from _gate_changes(report, rows)
     floors = [(name, floor) for name, suite in report.suites.items() for floor in suite.floors if not floor.held]
     yield "\n".join(f"- ❌ {code(name)}: {message(figures.missed_floor(floor))}" for name, floor in floors[:rows])
     for key in (key for key in findings.BLOCKING_SECTIONS if key in found):
-        yield from _section(found[key], rows)
+        # The headline has just said it, unless something stands between the two.
+        yield from _section(
+            found[key], rows, titled=key != "regressed" or bool(report.gate_changes or floors or "error" in found)
+        )
     for advice, command in findings.next_steps(report, found):
-        yield f"{advice}, and commit the baseline:\n\n{shell_block(command)}"
+        yield f"{advice}, and commit the baseline:\n\n{code_block('sh', [command])}"
     for key in (key for key in found if key not in findings.BLOCKING_SECTIONS):
         yield from _quiet_section(found[key], rows) if key in _QUIET_SECTIONS else _section(found[key], rows)
     yield "### Results"
@@ -99,9 +101,9 @@ def _gate_changes(report: Report, rows: int) -> Iterator[str]:
     yield _left_out(len(changes) - len(cells), "change")
 
 
-def _section(section: findings.Section, rows: int) -> Iterator[str]:
+def _section(section: findings.Section, rows: int, *, titled: bool = True) -> Iterator[str]:
     total = len(section.cases)
-    yield f"### {section.title} ({total:,})"
+    yield f"### {section.title} ({total:,})" if titled else ""
     shown = section.findings[:rows]
     spare = rows - len(shown)  # every cause gets a row before any gets a second
     for position, finding in enumerate(reversed(shown)):
@@ -124,20 +126,24 @@ def _quiet_section(section: findings.Section, rows: int) -> Iterator[str]:
 def _cause(cause: Cause, count: int) -> str:
     where = findings.place(cause.file, cause.line)
     title = " · ".join(filter(None, (message(cause.message), where and code(where), counted(count, "case"))))
-    diff = " ".join(f"{_DIFF_MARKS[part.kind]}{code(part.text)}{_DIFF_MARKS[part.kind]}" for part in cause.diff[:12])
-    return f"#### {title}" + (f"\n\n> {diff}" if diff else "")
+    sides = [
+        f"{sign} {' '.join(part.text for part in cause.diff[:12] if part.kind != other)}"
+        for sign, other in (("-", "added"), ("+", "removed"))
+    ]
+    return f"#### {title}" + (f"\n\n{code_block('diff', sides)}" if cause.diff else "")
 
 
 def _case_table(cases: Sequence[findings.Named], *, brief: bool) -> tuple[list[str], list[list[str]]]:
     if brief:
         return ["Question"], [[_identity(*named)] for named in cases]
-    compared = any(case.before for _, case in cases)
-    rows = []
-    for suite, case in cases:
-        lines = "<br>".join(message(line, 500, cell=True) for line in (findings.now(case), *findings.why(case)))
-        earlier = [message(findings.before(case) or "", 500, cell=True)] if compared else []
-        rows.append([_identity(suite, case), message(findings.expected(case), 500, cell=True), *earlier, lines])
-    return ["Question", "Expected", *(["Before"] if compared else []), "Now"], rows
+    return ["Question", "Result"], [[_identity(suite, case), _result(case)] for suite, case in cases]
+
+
+def _result(case: CaseResult) -> str:
+    lines = [message(line[:1].upper() + line[1:], 500, cell=True) for line in findings.why(case)]
+    details = {"Expected": findings.expected(case), "Before": findings.before(case), "Now": findings.now(case)}
+    lines += [f"<sub>**{label}** {message(text, 500, cell=True)}</sub>" for label, text in details.items() if text]
+    return "<br>".join(lines)
 
 
 def _identity(suite: str, case: CaseResult) -> str:
@@ -152,7 +158,7 @@ def _suite_line(name: str, suite: SuiteReport) -> str:
     rates = [figures.figure(suite, metric) for metric in figures.main_metrics(suite) if metric not in ("mrr", "ndcg")]
     caveats = filter(None, (figures.chance(suite), figures.size_caveat(suite), *suite.notes[:5]))
     lines = [f"{title}: **{figures.tally(suite)}**" + "".join(f" · {rate}" for rate in rates)]
-    return "\n".join([*lines, *(f"  <br><sub>{message(caveat)}</sub>" for caveat in caveats)])
+    return "<br>".join([*lines, *(f"<sub>{message(caveat)}</sub>" for caveat in caveats)])
 
 
 def _figures(name: str, suite: SuiteReport, rows: int) -> Iterator[str]:

@@ -13,6 +13,7 @@ from ragguard.render.ansi import Paint, painter
 # Blocking cases are all listed. Of the others, these many are, unless the reader asks for everything.
 MOST_LISTED = 10
 
+_DIFF_STYLES = {"same": "dim", "removed": "red", "added": "green"}
 _VERDICT_STYLES = {"pass": "green", "fail": "red", "error": "yellow"}
 
 
@@ -65,6 +66,7 @@ def _section(section: findings.Section, paint: Paint, verbose: bool) -> Iterator
     for finding in section.findings:
         shown = finding.cases[:room]
         if finding.cause and shown:
+            yield ""
             yield from cause_lines(finding.cause, len(finding.cases), paint)
         for suite, case in shown:
             yield from _case(suite, case, section.key, paint)
@@ -82,8 +84,7 @@ def cause_lines(cause: Cause, count: int, paint: Paint) -> Iterator[str]:
     where = ", ".join(filter(None, details))
     yield f"  {paint('yellow', one_line(cause.message, 1500))}" + (paint("dim", f"  {where}") if where else "")
     if cause.diff:
-        marks = {"same": ("dim", "{}"), "removed": ("red", "[-{}-]"), "added": ("green", "{{+{}+}}")}
-        yield "    " + " ".join(paint(marks[p.kind][0], marks[p.kind][1].format(one_line(p.text))) for p in cause.diff)
+        yield "    " + " ".join(paint(_DIFF_STYLES[part.kind], findings.diff_part(part)) for part in cause.diff)
 
 
 def _case(suite: str, case: CaseResult, section: str, paint: Paint) -> Iterator[str]:
@@ -94,10 +95,14 @@ def _case(suite: str, case: CaseResult, section: str, paint: Paint) -> Iterator[
     yield "  " + "  ".join(filter(None, (f"{mark} {name}", one_line(case.question or "", 300), where)))
     if section in ("error", "better", "unrecorded"):
         return
-    rows = [("expected", findings.expected(case)), ("before", findings.before(case)), ("now", findings.now(case))]
-    for label, text in [*rows, *(("", line) for line in findings.why(case))]:
+    yield from (f"      {one_line(line, 1500)}" for line in findings.why(case))
+    for label, text in (
+        ("expected", findings.expected(case)),
+        ("before", findings.before(case)),
+        ("now", findings.now(case)),
+    ):
         if text:
-            yield f"      {paint('dim', f'{label:<8}')}  {one_line(text, 1500)}"
+            yield paint("dim", f"      {label:<8}  {one_line(text, 1500)}")
 
 
 def _summary(name: str, suite: SuiteReport, paint: Paint, verbose: bool) -> Iterator[str]:

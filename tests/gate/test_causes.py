@@ -6,8 +6,9 @@ import ragguard
 from harness import MUSEUM_CASES, MUSEUM_FAQ, reworded
 from ragguard.compare.word_diff import word_diff
 
-HOURS, TICKETS, LOCKERS = MUSEUM_FAQ
-DEARER = reworded(MUSEUM_FAQ, "$18", "$21")
+UNTITLED = [{"id": row["id"], "text": f"{row['title']} {row['text']}"} for row in MUSEUM_FAQ]
+DEARER = reworded(UNTITLED, "$18", "$21")
+HOURS, TICKETS, LOCKERS = UNTITLED
 
 
 def causes(project, base="main"):
@@ -22,14 +23,14 @@ def causes(project, base="main"):
         ({"corpus": [TICKETS, LOCKERS]}, "closing", "deleted", "“hours” was deleted", ("corpus.jsonl", None)),
         (
             {"corpus": [{**HOURS, "id": "times"}, TICKETS, LOCKERS]},
-            "closing", "edited", "“hours” is now “times”", ("corpus.jsonl", 1),
+            "closing", "edited", "“hours” was renamed, and its id is now “times”", ("corpus.jsonl", 1),
         ),
         (
-            {"corpus": [*MUSEUM_FAQ, {"id": "cafe", "text": "When do galleries close? Galleries close."}]},
+            {"corpus": [*UNTITLED, {"id": "cafe", "text": "When do galleries close? Galleries close."}]},
             "closing", "outranked", "The new document “cafe” now outranks the right document", ("corpus.jsonl", 4),
         ),
         (
-            {"corpus": reworded(MUSEUM_FAQ, "for 4 hours", "but not dogs")},
+            {"corpus": reworded(UNTITLED, "for 4 hours", "but not dogs")},
             "dogs", "outranked", "“lockers” was edited, and now comes back where it should not", ("corpus.jsonl", 3),
         ),
         (
@@ -39,7 +40,9 @@ def causes(project, base="main"):
     ],
 )  # fmt: skip
 def test_the_cause_is_named_and_placed(project, base, settings, case, kind, message, place):
-    project.museum().configure(**{"corpus": MUSEUM_FAQ, "cases": MUSEUM_CASES, "target": {"top_k": 1}, **settings})
+    project.museum(corpus=UNTITLED).configure(
+        **{"corpus": UNTITLED, "cases": MUSEUM_CASES, "target": {"top_k": 1}, **settings}
+    )
     cause = causes(project, base)[case]
     assert (cause.kind, cause.message, (cause.file, cause.line)) == (kind, message, place)
 
@@ -50,7 +53,7 @@ def test_a_score_that_fell_below_the_minimum(project):
         cases=[{"id": "c", "question": "Basement lockers", "expected": "lockers"}],
     )
     filler = [{"id": f"x{n}", "text": "Lockers and a basement. " + "Other matters. " * 20} for n in range(9)]
-    project.write("corpus.jsonl", [*MUSEUM_FAQ, *filler])
+    project.write("corpus.jsonl", [*UNTITLED, *filler])
     assert causes(project)["c"].kind == "min-score"
 
 
@@ -70,7 +73,7 @@ def test_an_edited_case_is_its_own_cause(project):
 )
 def test_an_apps_own_faults(project, now, kind, message):
     trace = {"id": "t", "question": "Price?", "fact": "$18", "retrieved": ["tickets"], "answer": "It is $18 [tickets]."}
-    project.museum(traces=[trace]).write("traces.jsonl", [{**trace, **now}])
+    project.museum(corpus=UNTITLED, traces=[trace]).write("traces.jsonl", [{**trace, **now}])
     cause = causes(project)["t"]
     assert (cause.kind, cause.message) == (kind, message)
 
@@ -90,7 +93,8 @@ def test_many_cases_broken_by_one_edit_are_one_finding_at_the_edited_line(projec
     project.write("faq.md", faq.replace("$18", "$21"))
     comment = ragguard.format_report(ragguard.check(project.folder, base="main"), "markdown")
     assert comment.count("was edited") == 1
-    assert "`faq.md:4` · 41 cases" in comment and "~~`$18.`~~ **`$21.`**" in comment
+    assert "`How much is a ticket?` was edited · `faq.md:4` · 41 cases" in comment
+    assert "- … the desk. An adult pays $18.\n+ … the desk. An adult pays $21.\n" in comment
 
 
 def test_a_word_diff_is_short_and_prefers_the_edit_that_matters():
@@ -105,7 +109,7 @@ def test_a_word_diff_is_short_and_prefers_the_edit_that_matters():
 
 def test_explain_shows_ranking_expectations_numbers_and_the_past(project):
     trace = {"id": "t", "question": "Price?", "retrieved": ["tickets"], "answer": "A ticket costs $18 [tickets]."}
-    project.museum(traces=[trace], faithfulness={}).write("corpus.jsonl", DEARER)
+    project.museum(corpus=UNTITLED, traces=[trace], faithfulness={}).write("corpus.jsonl", DEARER)
     case = project.run("explain", "help/price", "--base", "main", expect=0).stdout
     for part in ("✗ the fact “$18”", "1. tickets  score", "matches adult, ticket, cost", "[-$18.-] {+$21.+}", "Before"):
         assert part in case

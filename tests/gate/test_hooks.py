@@ -60,7 +60,7 @@ def test_a_breaking_commit_is_stopped_and_an_unrelated_one_scores_nothing(projec
 def test_a_commit_that_only_deletes_a_file_runs_the_hooks(project, repository):
     (project.folder / FAQ_FILE).unlink()
     code, printed = repository("git", "commit", "-a", "-m", "Tidy")
-    assert code == 1 and "“tickets” was deleted" in printed, printed
+    assert code == 1 and "(“tickets”) was deleted" in printed, printed
 
 
 def test_all_files_runs_everything(repository):
