@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from ragguard.compare.snapshot import Snapshot
-from ragguard.compare.suites import Comparison, compare_with_base, compare_with_baseline
+from ragguard.compare.suites import Comparison
 from ragguard.compare.verdict import absences, conclude, verdict_of
 from ragguard.core.baseline import Baseline
 from ragguard.core.errors import InputError, Problem, errors_in, raise_errors
-from ragguard.core.report import Coverage, GateChange, Report, SuiteReport
+from ragguard.core.report import Coverage, Report, SuiteReport
 from ragguard.core.rows import Case
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.versions import REPORT_FORMAT, SCORING
-from ragguard.core.wording import quote, without_quoted
+from ragguard.pipeline.comparing import compare_suites
 from ragguard.pipeline.digest import files_digest, inputs_digest
 from ragguard.pipeline.inputs import SuiteInputs, load_suite, name_rows, select_suites
-from ragguard.pipeline.notes import suite_notes
+from ragguard.pipeline.notes import baseline_notes, reading_notes, suite_notes
 from ragguard.pipeline.scoring import Progress, Run, no_progress, score_suite
 from ragguard.store.baseline_file import read_baseline
 from ragguard.system.tree import WorkingTree, name_in_repository
@@ -48,8 +48,8 @@ def run_gate(manifest: Manifest, options: Options, baseline: Baseline | None = N
     run = Run(manifest.folder, options.shard, options.question, options.progress, options.on_trace)
     report = _empty_report(manifest, selected, options)
     with _open_base(manifest, options.base) as base:  # first, so that a misspelt ref costs no run of the app
-        baseline, snapshots = _score(manifest, running, run, baseline)
-        comparisons = _compare(manifest, snapshots, baseline, base, run, report)
+        baseline, snapshots, warnings = _score(manifest, running, run, baseline)
+        comparisons = compare_suites(manifest, snapshots, baseline, base, run, report)
     if options.base and base is None:
         report.notes.append("No base commit was found, so the results are compared with the baseline alone.")
     for snapshot in snapshots:
@@ -60,7 +60,7 @@ def run_gate(manifest: Manifest, options: Options, baseline: Baseline | None = N
             assign_causes(manifest, snapshot, comparison)
         report.suites[snapshot.suite.name] = _suite_report(snapshot, comparison, run)
         report.gate_changes += comparison.gate_changes
-    report.notes += _baseline_notes(baseline, running)
+    report.notes += [*reading_notes(warnings, running), *baseline_notes(baseline, running)]
     report.verdict = verdict_of(report.suites.values())
     if not run.partial:
         raise_errors(p for s in running for p in absences(s.name, report.suites[s.name], s.file, s.line_of()))
@@ -101,7 +101,7 @@ def _target_name(suite: Suite) -> str:
 
 def _score(
     manifest: Manifest, suites: Sequence[Suite], run: Run, baseline: Baseline | None
-) -> tuple[Baseline, list[Snapshot]]:
+) -> tuple[Baseline, list[Snapshot], list[Problem]]:
     """Raises everything that is wrong with any suite's files at once, before an app is asked anything."""
     tree = WorkingTree(manifest.folder)
     problems: list[Problem] = []
@@ -119,7 +119,7 @@ def _score(
         results = score_suite(inputs, run, problems)
         snapshots.append(Snapshot(inputs.suite, inputs.documents, results, baseline.suites.get(inputs.suite.name, {})))
     raise_errors(problems)
-    return baseline, snapshots
+    return baseline, snapshots, problems
 
 
 def _read_traces(inputs: SuiteInputs, problems: list[Problem]) -> None:
@@ -133,43 +133,6 @@ def raise_with_file_problems(manifest: Manifest, problems: list[Problem]) -> Non
     for suite in manifest.suites.values() if problems else ():
         _read_traces(load_suite(suite, WorkingTree(manifest.folder), problems), problems)
     raise_errors(problems)
-
-
-def _compare(
-    manifest: Manifest, now: list[Snapshot], baseline: Baseline, base: Base | None, run: Run, report: Report
-) -> dict[str, Comparison]:
-    in_shard = run.scores if run.partial else None
-    report.base = base.commit if base else None
-    if base and base.manifest:
-        from ragguard.pipeline.past import past_suites, verdict_changes
-
-        past = past_suites(base, manifest, [snapshot.suite.name for snapshot in now], report.notes)
-        comparisons, orphans = compare_with_base(now, past, baseline.suites, in_shard)
-        for snapshot in now:
-            changes = verdict_changes(snapshot.suite, base, WorkingTree(manifest.folder))
-            comparisons[snapshot.suite.name].gate_changes += changes
-        orphans = [*_without_rows(orphans, {snapshot.suite.name for snapshot in past if snapshot.suite.redact})]
-        if base.manifest.baseline != manifest.baseline:
-            orphans.append(
-                GateChange("setting", "", "baseline", quote(base.manifest.baseline), quote(manifest.baseline))
-            )
-    else:
-        comparisons = {snapshot.suite.name: compare_with_baseline(snapshot, in_shard) for snapshot in now}
-        gone = sorted(baseline.suites.keys() - manifest.suites.keys()) if report.covers.whole_manifest else []
-        orphans = [GateChange("removed", name, key) for name in gone for key in sorted(baseline.suites[name])]
-        report.notes += ["The base has no manifest, so this is a first adoption."] if base else []
-    report.gate_changes += orphans
-    return comparisons
-
-
-def _without_rows(changes: Iterable[GateChange], redacted: set[str]) -> Iterable[GateChange]:
-    for change in changes:
-        hidden = change.suite in redacted and change.kind == "removed"
-        yield (
-            GateChange(change.kind, change.suite, change.subject, without_quoted(change.old or ""))
-            if hidden
-            else change
-        )
 
 
 def _suite_report(now: Snapshot, comparison: Comparison, run: Run) -> SuiteReport:
@@ -186,13 +149,3 @@ def _suite_report(now: Snapshot, comparison: Comparison, run: Run) -> SuiteRepor
     conclude(report, {metric: suite.line_of(f"gate.min.{metric}") for metric in suite.gate.min}, partial=run.partial)
     report.notes = list(suite_notes(suite, report))
     return report
-
-
-def _baseline_notes(baseline: Baseline, suites: Sequence[Suite]) -> list[str]:
-    if not any(suite.baseline for suite in suites):
-        return []
-    if not baseline.exists:
-        return ["There is no baseline yet, so every case is new; ragguard accept writes one."]
-    if baseline.scoring != SCORING:
-        return ["The baseline was scored by another release of ragguard, which may explain some changes."]
-    return []

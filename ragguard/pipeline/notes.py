@@ -1,12 +1,18 @@
-"""What a reader should know before trusting a suite's figures."""
+"""What a reader should know before trusting a report's figures."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
+from ragguard.core.baseline import Baseline
+from ragguard.core.errors import Problem
 from ragguard.core.report import SuiteReport
 from ragguard.core.settings import Suite
+from ragguard.core.versions import SCORING
+from ragguard.core.wording import counted, quote
+
+MOST_WARNINGS = 3
 
 
 def suite_notes(suite: Suite, report: SuiteReport) -> Iterator[str]:
@@ -17,3 +23,23 @@ def suite_notes(suite: Suite, report: SuiteReport) -> Iterator[str]:
     cites = set(map(attrgetter("cites"), report.cases))
     if cites - {None} == {False} and any("no-citation" in (r.rule for r in case.reasons) for case in report.cases):
         yield "No answer cites a source. If your app never does, set grounding: {citations: optional}."
+
+
+def reading_notes(warnings: Sequence[Problem], suites: Sequence[Suite]) -> Iterator[str]:
+    """What a reader had to guess or skip. That can change a verdict, so it cannot wait for `validate`."""
+    ignored = {rule for suite in suites for rule in suite.lint.ignore}
+    kept = [warning for warning in dict.fromkeys(warnings) if warning.rule not in ignored]
+    for warning in kept[:MOST_WARNINGS]:
+        place = f"{warning.file}:{warning.line}" if warning.line else warning.file
+        yield f"{quote(place)}: {warning.message}; {warning.remedy}."
+    if len(kept) > MOST_WARNINGS:
+        yield f"ragguard validate lists {counted(len(kept) - MOST_WARNINGS, 'more warning')} about these files."
+
+
+def baseline_notes(baseline: Baseline, suites: Sequence[Suite]) -> Iterator[str]:
+    if not any(suite.baseline for suite in suites):
+        return
+    if not baseline.exists:
+        yield "There is no baseline yet; ragguard accept writes one."
+    elif baseline.scoring != SCORING:
+        yield "The baseline was scored by another release of ragguard, which may explain some changes."

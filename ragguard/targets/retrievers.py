@@ -21,6 +21,7 @@ BM25_K1 = 1.5
 BM25_B = 0.75
 # Scores are compared at this precision, so that a tie is a tie in whatever order its sums were taken.
 SCORE_DIGITS = 9
+_LONG_LIST = 64  # of documents that hold a term; a shorter one is quicker to add than to rule out
 
 
 class Retriever:
@@ -41,7 +42,11 @@ class Retriever:
                 found[position] = found.get(position, 0) + count[word]
         self.frequencies = frequencies
         self.lengths = dict(enumerate(map(self._length, counts)))
-        self.weights = self._weigh(frequencies)
+        self._set_weights()
+
+    def _set_weights(self) -> None:
+        self.weights = self._weigh(self.frequencies)
+        self.peaks = {term: max(weights.values()) for term, weights in self.weights.items()}
 
     def edited(self, position: int, document: Document | None, questions: Iterable[str]) -> Retriever:
         """A retriever for some of our questions, with one document replaced or, given None, deleted.
@@ -63,7 +68,7 @@ class Retriever:
                 found = {at: n for at, n in {**found, position: held[term]}.items() if n}
             if found:
                 other.frequencies[term] = found
-        other.weights = other._weigh(other.frequencies)
+        other._set_weights()
         return other
 
     def terms(self, text: str) -> Counter[str]:
@@ -84,19 +89,32 @@ class Retriever:
     def _question_weights(self, terms: Counter[str]) -> Mapping[str, float]:
         return terms
 
-    def scores(self, question: str) -> dict[int, float]:
-        """The score of each document that shares a term with `question`, by its position in the corpus."""
-        terms = self.terms(question)
+    def _contenders(self, question: str, top_k: int) -> dict[int, float]:
+        """The score of each document that may be among the best, by its position in the corpus.
+
+        Terms are added from the weightiest. Once the rest could no longer lift an unseen document to the top,
+        only the leaders are followed, which spares the long lists of common words.
+        """
+        factors = {t: factor for t, factor in self._question_weights(self.terms(question)).items() if t in self.weights}
+        most = {term: factor * self.peaks[term] for term, factor in factors.items()}
+        still_to_come = sum(most.values()) + 2 * 10**-SCORE_DIGITS
         scores: dict[int, float] = {}
-        known = scores.get
-        for term, factor in self._question_weights(terms).items():
-            for position, weight in self.weights.get(term, {}).items():
-                scores[position] = known(position, 0.0) + factor * weight
+        closed = False
+        for term in sorted(most, key=most.__getitem__, reverse=True):
+            factor, weights = factors[term], self.weights[term]
+            if len(scores) >= top_k and len(weights) > _LONG_LIST and still_to_come < max(scores.values()):
+                needed = heapq.nlargest(top_k, scores.values())[-1] - still_to_come
+                if needed > 0:
+                    scores, closed = {at: score for at, score in scores.items() if score >= needed}, True
+            known = scores.get
+            for at in scores.keys() & weights.keys() if closed else weights:
+                scores[at] = known(at, 0.0) + factor * weights[at]
+            still_to_come -= most[term]
         return scores
 
     def search(self, question: str, top_k: int, min_score: float | None = None) -> list[Retrieved]:
         """The best documents, with ties in corpus order."""
-        scores = self.scores(question)
+        scores = self._contenders(question, top_k)
         if not scores:
             return []
         lowest = heapq.nlargest(top_k, scores.values())[-1] - 10**-SCORE_DIGITS

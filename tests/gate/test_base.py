@@ -64,6 +64,12 @@ def test_switching_the_baseline_off_hides_nothing(project):
     assert not ragguard.check(project.folder, base="main").passed
 
 
+def test_a_suite_made_live_to_dodge_an_offline_run_is_shown(project):
+    on_branch(project).configure(corpus=DEARER, cases=MUSEUM_CASES, target={"type": "command", "run": ["true"]})
+    report = ragguard.check(project.folder, base="main", offline=True)
+    assert ("target.type", "“bm25”", "“command”") in [(c.subject, c.old, c.new) for c in report.gate_changes]
+
+
 def test_a_reason_left_from_an_earlier_failure_excuses_nothing(project):
     project.museum().write("corpus.jsonl", DEARER)
     project.run("accept", "--reason", "last year's offer", expect=0)

@@ -49,6 +49,7 @@ def test_the_cause_is_named_and_placed(project, base, settings, case, kind, mess
 
 def test_a_score_that_fell_below_the_minimum(project):
     project.museum(
+        corpus=UNTITLED,
         target={"top_k": 1, "min_score": 0.7},
         cases=[{"id": "c", "question": "Basement lockers", "expected": "lockers"}],
     )

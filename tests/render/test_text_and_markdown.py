@@ -67,6 +67,11 @@ def test_one_failure_among_a_thousand_passes_is_all_that_is_printed(project):
     )
 
 
+def test_what_a_reader_had_to_guess_is_noted(project):
+    project.configure(corpus=MUSEUM_FAQ, cases=project.write("cases.csv", "Adult ticket?,$18\nChildren?,free\n"))
+    assert "Note: “cases.csv:1”" in project.run("check", expect=0).stdout
+
+
 def test_a_very_small_suite_is_called_that(project):
     assert "very small suite" in project.museum().run("check").stdout
 

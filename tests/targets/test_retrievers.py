@@ -57,6 +57,16 @@ def test_bm25_scores_equal_those_of_bm25s():
         assert found == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.parametrize("kind", ["bm25", "overlap", "cosine"])
+def test_skipping_hopeless_documents_changes_no_ranking(kind):
+    chance = random.Random(2)
+    texts = [" ".join(f"w{int(chance.expovariate(0.08))}" for _ in range(chance.randint(2, 25))) for _ in range(600)]
+    retriever = build_retriever(Target(type=kind), [Document(f"d{n}", text) for n, text in enumerate(texts)], texts)
+    for question in texts[:60]:
+        everything = [document.id for document in retriever.search(question, len(texts))]
+        assert all([found.id for found in retriever.search(question, k)] == everything[:k] for k in (1, 3, 10))
+
+
 def test_bm25_on_scifact_is_near_the_published_figure(project, data):
     folder = data / "retrieval/scifact"
     project.configure(corpus=str(folder / "corpus.jsonl"), cases=str(folder / "cases.jsonl"), target={"top_k": 10})
