@@ -15,7 +15,7 @@ from ragguard.core.text import contains, fold
 _REFUSALS = ("I couldn't find", "I could not find", "I don't know", "I do not know")
 _CITATION = re.compile(r"\[([a-z0-9-]+)\]")
 _DIGITS = r"\d{1,60}(?:[.,]\d{1,60}){0,9}"
-_NUMBER = re.compile(rf"[$＄]{_DIGITS}|(?<!\w){_DIGITS}\s+(?:business\s+days?|days?|hours?)\b", re.IGNORECASE)
+_NUMBER = re.compile(rf"[$＄]{_DIGITS}|(?<![a-z\d]){_DIGITS}\s+(?:business\s+days?|days?|hours?)\b", re.IGNORECASE)
 
 
 def check(question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> GroundingResult:
@@ -27,21 +27,26 @@ def check(question: str, answer: str, retrieved: Sequence[Retrieved], settings: 
     known = {fold(document.id) for document in retrieved}
     found += [reasons.unknown_citation(name, retrieved) for name in cited if name not in known]
     sources = _sources(answer, retrieved, settings)
-    texts = [fold(document.text or "") for document in sources]
-    for number in dict.fromkeys(_NUMBER.findall(answer)):
-        if not any(contains(text, fold(number)) for text in texts):
-            found.append(reasons.unsupported("unsupported-number", number, sources))
+    numbers = dict.fromkeys(_NUMBER.findall(answer))
+    stated = set().union(*(_numbers_in(document.text or "") for document in sources)) if numbers else set()
+    found += [reasons.unsupported("unsupported-number", n, sources) for n in numbers if fold(n) not in stated]
     return GroundingResult(tuple(found), bool(cited))
 
 
 def trace(question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> list[TracedValue]:
-    sources = _sources(answer, retrieved, settings)
-    lines = [(document.id, line, fold(line)) for document in sources for line in sentences(document.text or "")]
-    traced = []
-    for number in dict.fromkeys(_NUMBER.findall(answer)):
-        holders = (TracedValue(number, name, line) for name, line, folded in lines if contains(folded, fold(number)))
-        traced.append(next(holders, TracedValue(number)))
-    return traced
+    places: dict[str, tuple[str, str]] = {}
+    for document in _sources(answer, retrieved, settings):
+        for sentence in sentences(document.text or ""):
+            for number in _numbers_in(sentence):
+                places.setdefault(number, (document.id, sentence))
+    return [TracedValue(number, *places.get(fold(number), ())) for number in dict.fromkeys(_NUMBER.findall(answer))]
+
+
+def _numbers_in(text: str) -> set[str]:
+    """The amounts that stand whole in `text`, folded."""
+    folded = fold(text)
+    found = _NUMBER.finditer(folded)
+    return {number[0] for number in found if contains(folded[max(number.start() - 2, 0) : number.end() + 3], number[0])}
 
 
 def _sources(answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> Sequence[Retrieved]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import chain
 
 from ragguard.checks.grounding import reasons
@@ -43,10 +44,11 @@ def trace(question: str, answer: str, retrieved: Sequence[Retrieved], settings: 
     sources = _Sources(retrieved)
     citations = find_citations(answer, retrieved)
     traced = []
+    offers = cache(offered_by)
     for value, places in _claimed_values(question, answer, citations, tuple(range(len(retrieved))), settings):
         text = answer[value.start : value.end]
         if holder := sources.holder(value, text, places):
-            lines = (line for line in sentences(holder.text or "") if value.is_among(offered_by(line)))
+            lines = (line for line in sentences(holder.text or "") if value.is_among(offers(line)))
             traced.append(TracedValue(text, holder.id, next(lines, None)))
         else:
             traced.append(TracedValue(text))

@@ -45,6 +45,15 @@ def reversal_conflict(reading: Reading, context: Context) -> Conflict:
     return Conflict.LIKELY if _LABEL.match(reading.text) else reading.grade(context)
 
 
+def is_contrapositive(reading: Reading, context: Context) -> bool:
+    """Whether the statement denies the opposite of its closest sentence, as "not after" does of "within"."""
+    if NEGATIONS.isdisjoint(reading.words) or not reading.restates(spare=0):
+        return False
+    theirs = context.words[reading.closest[0]]
+    opposed = (word for word in reading.words if word in _OPPOSITE and word not in theirs)
+    return NEGATIONS.isdisjoint(theirs) and any(not _OPPOSITE[word].isdisjoint(theirs) for word in opposed)
+
+
 def _may_differ(own: frozenset[str], theirs: frozenset[str]) -> bool:
     """A quick test on the reversing words of two sentences, which spares cutting most of them into clauses."""
     if own == theirs:

@@ -17,6 +17,7 @@ from ragguard.core.settings import Suite
 from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.doubt import doubt_of, verdicts
 from ragguard.judges.lexical.reading import Reading, read_claim
+from ragguard.judges.lexical.reversals import is_contrapositive
 from ragguard.judges.nli.entailment import Entailment, Model
 from ragguard.judges.nli.loading import load_model
 from ragguard.judges.nli.premises import closest_sentence, passage
@@ -66,6 +67,8 @@ class NliJudge:
 
 def _adjusted(claim: Weighed, at: int, narrow: Entailment, wide: Entailment) -> float:
     reading = claim.readings[at]
+    if is_contrapositive(reading, claim.context):  # models take these for contradictions
+        return claim.doubts[at]
     unproven = 1 - max(narrow.entailed, wide.entailed)
     if min(narrow.contradicted, wide.contradicted) > _SURE and reading.restates(spare=1):
         return inf

@@ -1,0 +1,116 @@
+import json
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+from ragguard.core.errors import InputError
+from ragguard.core.judging import Claim
+from ragguard.core.rows import Retrieved
+from ragguard.core.settings import Faithfulness, Suite
+from ragguard.judges import open_judge
+from ragguard.judges.nli import NliJudge
+from ragguard.judges.nli.entailment import Entailment
+from support_answers import CONTRADICTED, FERRY, INVENTED, SUPPORTED, about_the_ferry
+
+SMALL_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
+needs_model = pytest.mark.skipif(
+    not (find_spec("torch") and find_spec("transformers")), reason="the nli extra is not installed"
+)
+
+
+def suite(model):
+    lines = {"faithfulness.judge": 6, "faithfulness.model": 7}
+    return Suite("help", faithfulness=Faithfulness(judge="nli", model=model), file="ragguard.yaml", lines=lines)
+
+
+def marks(judge, claim):
+    return [statement.supported for statement in judge.judge([claim])[0]]
+
+
+class ScriptedModel:
+    def __init__(self, entailed, contradicted=0.0):
+        self.score = Entailment(entailed, contradicted)
+        self.calls = []
+
+    def __call__(self, pairs):
+        self.calls.append(list(pairs))
+        return [self.score] * len(pairs)
+
+
+def test_the_model_reads_evidence_from_anywhere_in_a_long_context():
+    filler = " ".join(f"Bus {n} stops at gate {n}." for n in range(1000))
+    text = f"The Heron sails daily. {filler} It has a sauna. {filler}"
+    model = ScriptedModel(0.5)
+    NliJudge(model).judge([Claim("?", "The Heron sails with a sauna.", [Retrieved("a", text)])])
+    [(premise, _)] = model.calls[-1]
+    assert "The Heron sails daily." in premise
+    assert "It has a sauna." in premise
+    assert len(premise) < 1000
+
+
+def test_all_claims_go_to_the_model_together():
+    model = ScriptedModel(0.99)
+    NliJudge(model).judge([about_the_ferry(answer) for answer in SUPPORTED[:5]])
+    assert [len(pairs) for pairs in model.calls] == [5, 0]
+
+
+def test_the_model_cannot_excuse_a_changed_number_or_an_empty_context():
+    judge = NliJudge(ScriptedModel(1.0))
+    assert marks(judge, about_the_ferry("A cancellation costs $15.")) == [False]
+    assert marks(judge, Claim("?", "Dogs go free.", [])) == [False]
+
+
+def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "ragguard.judges.nli.model", raising=False)
+    with pytest.raises(InputError, match=r'^ragguard.yaml:6: the nli judge needs torch; .*pip install ".\[nli\]"'):
+        open_judge(suite("any/model"), tmp_path)
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"^ragguard.yaml:7: there is no model folder “./models/nli”"):
+        open_judge(suite("./models/nli"), tmp_path)
+
+
+@needs_model
+@pytest.mark.parametrize(
+    ("config", "complaint"),
+    [({}, "cannot be loaded"), ({"model_type": "bert", "id2label": {0: "sad", 1: "glad"}}, "none is entailment")],
+)
+def test_a_folder_without_an_entailment_model_is_refused(tmp_path, config, complaint):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match=f"^ragguard.yaml:7: .*{complaint}"):
+        open_judge(suite("model"), tmp_path)
+
+
+@needs_model
+class TestWithARealModel:
+    @pytest.fixture
+    def judge(self, tmp_path):
+        return open_judge(suite(SMALL_MODEL), tmp_path)
+
+    def test_it_gets_the_support_answers_right(self, judge):
+        answers = SUPPORTED + CONTRADICTED + INVENTED
+        verdicts = judge.judge([about_the_ferry(answer) for answer in answers])
+        passed = [answer for answer, found in zip(answers, verdicts, strict=True) if all(s.supported for s in found)]
+        assert passed == SUPPORTED
+
+    def test_half_of_an_answer_is_supported(self, judge):
+        assert marks(judge, about_the_ferry("The Heron is a car ferry that was built by Angus Reid.")) == [True, False]
+
+    @pytest.mark.parametrize(
+        ("source", "answer"),
+        [
+            ("The Heron is faster than the Puffin.", "The Puffin is faster than the Heron."),
+            ("Dogs are allowed on the upper deck.", "Cats are allowed on the upper deck."),
+            ("The Heron won the harbour race.", "The Heron lost the harbour race."),
+            ("Adults pay, and children travel free.", "Children pay."),
+        ],
+    )
+    def test_it_sees_contradictions_in_the_sources_own_words(self, judge, source, answer):
+        assert marks(judge, Claim("?", answer, [*FERRY[2:], Retrieved("a", source)])) == [False]
+
+    def test_it_accepts_a_paraphrase_in_other_words(self, judge):
+        assert marks(judge, about_the_ferry("Pets such as dogs may ride on the top level.")) == [True]
