@@ -8,7 +8,6 @@ import re
 import time
 
 import labelled
-
 from ragguard.checks.grounding import check_grounding
 from ragguard.core.settings import Grounding
 from ragguard.judges.lexical import LexicalJudge

@@ -8,7 +8,6 @@ import re
 from collections import Counter
 
 import labelled
-
 from ragguard.judges import nli
 from ragguard.judges.lexical import doubt, terms
 

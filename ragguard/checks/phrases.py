@@ -10,7 +10,7 @@ _QUALIFIER = one_of("""the, these, this, those, our, my, your, any, all, of, pro
 _SOURCE = (
     rf"(?:{_QUALIFIER} ){{0,4}}"
     + one_of("""passages?, documents?, documentation, docs, context, sources?, texts?, information, articles?, faqs?,
-        knowledge ?base, excerpts?, search results""")
+        knowledge ?base, help cent(?:er|re), excerpts?, search results""")
     + r"(?: \d(?:(?:,|,? and| &) \d){0,4})?"
     + r"(?: (?:you (?:have )?)?(?:provided|given|available|above|retrieved|shared)(?: to me)?| i (?:have|found))?\b"
 )
@@ -32,7 +32,7 @@ _SPEAKER_LACKS = one_of(rf"""
     \ {_ADVERB}do{_NOT} {_ADVERB}(?:know|(?:seem to )?have {_KNOWLEDGE}),
     {_UNABLE} {_EXACTLY}(?:find|found|locate|answer(?= th| your q| q|[.!,]|$)|(?:provide|give|offer)(?: you)?
         \ {_KNOWLEDGE}|(?:help|assist)(?: you)?(?= with th| there| here|[.!,]|$)),
-    (?:'ve| have| had| found| see|'ve got) (?:no {_KNOWLEDGE}|nothing),
+    (?:'ve|'ve got| {_ADVERB}(?:have|had|found|see)) (?:no {_KNOWLEDGE}|nothing),
     (?:'?m| am|'re| are) {_ADVERB}(?:not {_ADVERB}(?:sure|certain|aware|familiar)|unsure|uncertain|unaware)""")
 # "We cannot confirm a booking" states a policy, so these refuse only after "I".
 _BOT_LACKS = one_of(rf"""
@@ -68,7 +68,7 @@ _URGING = one_of("""please, kindly, you(?: can| could| may| might| should| will|
     your best bet is to, (?:could|can|would) you""")
 # Sends the customer elsewhere.
 REFERRAL = rf"(?:{_URGING} ){{0,3}}" + one_of(r"""
-    contact(?:ing)?, reach(?:ing)? out, get(?:ting)? in touch, ask(?:ing)?, consult(?:ing)?, refer(?:ring)? to,
+    contact(?:ing)?, reach(?:ing)? (?:out|us|our), get(?:ting)? in touch, ask(?:ing)?, consult(?:ing)?, refer(?:ring)? to,
     (?:double[- ]check|verify|confirm)(?= th(?:is|at)| with),
     (?:speak|talk|chat|check)(?:ing)? (?:to|with), rephras(?:e|ing), clarify, try again, tell me, seek(?:ing)?,
     try (?:a different|another) (?:q|search)\w{0,9}, (?:open|submit|raise) a (?:support )?(?:ticket|request),
@@ -77,9 +77,9 @@ REFERRAL = rf"(?:{_URGING} ){{0,3}}" + one_of(r"""
     (?:check|visit|see|search|look at)(?:ing)? (?:\S{1,30} ){0,4}?(?:website|site|page|cent(?:er|re)|faq|docs
         |documentation|online|sources|https?),
     (?:let me|i can|i'll|i will) (?:connect|transfer|put|pass|escalate|forward),
-    (?:(?:our|the|an?|customer|human|member of) ){1,3}(?:\w{1,20} )?(?:team|support|service|agent|staff|colleague)
-        \ (?:can|will|may|might|should|would)(?: be (?:able|happy|glad) to)? (?:help|assist),
-    (?:they|someone)(?: can| will|'ll| should| may)(?: be (?:able|happy|glad) to)? (?:help|assist),
+    (?:(?:our|the|an?|customer|human|member of|support) ){0,3}(?:team|support|service|agent|staff|colleague|they
+        |someone)(?: can| will|'ll| may| might| should| would)(?: be (?:able|happy|glad) to)?
+        \ (?:help|assist|follow up|get back|be in touch),
     bitte (?:wenden|kontaktieren), veuillez, por favor""")
 
 _SORRY = one_of("(?:i'?m |i am |we're |we are )?(?:so |very |really |truly |terribly )?sorry")

@@ -30,14 +30,14 @@ _FULL_STOP = (
     r"(?:(?<=[a-z]{6}\.)(?<!approx\.)|"  # a short cut: a long word is no abbreviation
     rf"{_not_after(_ABBREVIATIONS)}(?<!\b[ei]\.[ge]\.)(?<!\bMs\.)"
     r"(?<!^\d\.)(?<!^\d\d\.)(?<!^[ (*#]\d\.)(?<!^[ *#][ *]\d\.)(?<![:.] \d\.)"  # list numbering
-    r"(?:(?= (?:The|It|This|You|We|If|They|In|For)\b)|(?<![\s.][A-Z]\.)(?<!^[A-Z]\.))"  # initials
+    r"(?:(?= (?:The|It|This|You|We|If|They|In|For)\b| ?\[)|(?<![\s.][A-Z]\.)(?<!^[A-Z]\.))"  # initials
     r"(?!(?<=[ap]\.m\.) (?:[A-Z]{2,4}\b|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Central|Pacific))"
     rf"(?:(?=\s{{1,9}}[A-Z\[])|(?<!\.[A-Za-z]\.){_not_after(_MAY_END)}))"
 )
 _END = lazy(
     r"[.!?\n。！？।؟](?:(?<=\n)(?!(?<=[a-z0-9,]\n)[a-z]{2})"  # but not a line wrapped in mid-sentence
     rf"|(?<=[。！？।؟]){_CITATIONS}"
-    r"|(?=[A-Z][a-z]{1,20} )(?<=[a-z]{4}\.)"  # scraped text loses the space: "one.Two"
+    r"|(?=[A-Z][a-z]{1,20} )(?:(?<=[a-z]{4}\.)|(?<=\]\.))"  # the space is lost: "this.That"
     rf"|(?=[\s\"'”’)*_\[【])(?:(?<=[!?])|{_FULL_STOP}){_CLOSERS}{_CITATIONS}(?=\s|\Z))\s*",
     re.MULTILINE,
 )

@@ -24,6 +24,8 @@ PURE = """
     Bikes aren't covered in our FAQ.
     The fare cannot be determined from the given passages.
     That's outside my knowledge.
+    I really have no idea. A human agent will follow up.
+    I searched our help center but could not find it. You can reach us by chat.
     That's not something I can help with, sorry!
     I can't answer that because the passages don't say.
     Unable to answer. Could you rephrase the question?

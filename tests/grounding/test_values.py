@@ -128,6 +128,9 @@ DIFFERENT = pairs("""
     202-555-0144 | 202-555-0143
     +33 20 7946 0321 | +44 20 7946 0321
     1-800-FERRIES | 1-800-TICKETS
+    555-1200 | 555-1300
+    our number is 1234 5678 | 1234 5679
+    on may 5 | May 6
     dial 911 | dial 112
     help@ferry.example | selfhelp@ferry.example
     help@ferry.com | help@ferry.com.au

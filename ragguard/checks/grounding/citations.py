@@ -22,7 +22,7 @@ _LABEL = re.compile(r"\^|#|(?:sources?|doc(?:ument)?s?|passages?|ref|id|citation
 _NUMBER_RANGE = re.compile(r"(\d{1,2}) ?- ?(\d{1,2})")
 _LOCATOR = re.compile(r"(?:pp?\.? ?|pages? |section |§ ?)\d[\d.-]*")
 _LOOKS_LIKE_AN_ID = re.compile(r"\w[^\s\"'$%]*|[\w -]+\.(?:pdf|docx?|md|txt|html?)(?:#\S*)?")
-_NOT_AN_ID = re.compile(r"x|sic|(?:19|20)\d\d|\d+\.\d+")
+_NOT_AN_ID = re.compile(r"x|sic|(?:19|20)\d\d|\d+\.\d+|(?:your|insert) .*|.* name")
 
 
 class Citation(Struct, frozen=True, gc=False):
@@ -71,7 +71,7 @@ class _Index:
             return [(inside, documents)]
         names = [name for name in _SEPARATOR.split(inside) if name and not _LOCATOR.fullmatch(name)]
         read = [(name, self._resolve(fold(name))) for name in names]
-        if any(documents for _, documents in read) or all(_is_name(fold(name)) for name in names):
+        if any(documents for _, documents in read) or all(map(_is_name, names)):
             return read
         return []
 
@@ -98,5 +98,8 @@ def _unlabelled(name: str) -> str:
     return name[label.end() :] if label else name
 
 
-def _is_name(text: str) -> bool:
-    return bool(_LOOKS_LIKE_AN_ID.fullmatch(_unlabelled(text))) and not _NOT_AN_ID.fullmatch(text)
+def _is_name(written: str) -> bool:
+    """Whether it reads as an id or a title, such as "Refund Policy"."""
+    name = fold(written)
+    looks_right = _LOOKS_LIKE_AN_ID.fullmatch(_unlabelled(name)) or (written.istitle() and name.count(" ") < 5)
+    return bool(looks_right) and not _NOT_AN_ID.fullmatch(name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,8 @@ from ragguard.checks.refusals import has_refusal, own_refusals, refusal_spans
 from ragguard.checks.sentences import sentence_ends, sentences
 from ragguard.core.rows import Retrieved
 from ragguard.core.settings import Grounding
+
+_ONLY_CITATIONS = re.compile(r"(?:\[[^\[\]]{1,200}\][\s.,]*)+")
 
 Places = tuple[int, ...]  # in the retrieved list
 
@@ -111,4 +114,9 @@ def _cited_by_sentence(answer: str, citations: list[Citation], ends: list[int]) 
         if looks_ahead and ends[sentence] - citation.end <= 1:
             sentence += 1
         cited[sentence].update(dict.fromkeys(citation.documents))
+    for sentence in list(cited):
+        # A line of nothing but citations belongs to the sentence above it.
+        is_bare = 0 < sentence < len(ends) and _ONLY_CITATIONS.fullmatch(answer, ends[sentence - 1], ends[sentence])
+        if is_bare and sentence - 1 not in cited:
+            cited[sentence - 1] = cited[sentence]
     return {sentence: tuple(places) for sentence, places in cited.items()}

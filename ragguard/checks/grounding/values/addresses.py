@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ragguard.checks.grounding.values.value import Key, Value
 
 # A name without a scheme counts only under a domain that is no common file extension.
-_DOMAINS = "com|org|net|gov|edu|info|io|co|ai|eu|uk|de|fr|ca|au|nl|es|ch|jp|shop|example"
+_DOMAINS = "com|org|net|gov|edu|info|io|co|ai|eu|uk|de|fr|ca|au|nl|es|ch|jp|shop|store|app|dev|help|biz|example"
 _HINT = re.compile(rf"[@:.](?:(?<=@)|(?<=:)//|(?<=www\.)|(?<=\.)(?:{_DOMAINS})\b)")
 _PATH = r"""(?:[^\s<>"`|*()\[\]\u3000-\u9fff，]|\([\w-]{1,80}\))"""
 _ADDRESS = re.compile(
@@ -21,11 +21,11 @@ _PHONE = re.compile(
     r"(?:\+\d{1,3}(?:[ .-]?\(\d{1,4}\))?(?:[ .-]?\d){6,12}"
     r"|(?:1[ .-]?)?(?:\(\d{3}\)[ -]?|\d{3}[ .-])\d{3}[ .-]\d{4}"
     r"|(?:\(0\d{1,4}\)|0\d{1,4})(?:(?:[ /-]\d{2,8}){1,4}|(?:\.\d\d){4})|1[38]00 \d{3} \d{3}"
-    r"|\d{3}-(?![1-9]\d[05]0)\d{4}|\d{10,11})(?![\d%]|[.,-]\d)"
+    r"|(?!\d\d0-\d\d[05]0)\d{3}-\d{4}|\d{10,11})(?![\d%]|[.,-]\d)"
     r"|1-8\d\d-[a-z0-9-]{6,10}[a-z0-9]"
 )
 _DIALLED = re.compile(r"\d{3,8}(?:[ -]\d{2,6}){0,3}(?![\w%]|[.,]\d)")
-_BEFORE_DIALLING = re.compile(r"\b(?:call|calling|dial|dialing|phone|tel|ring)(?: us)?(?: on| at|:)? $")
+_BEFORE_DIALLING = re.compile(r"\b(?:call|calling|dial|dialing|phone|tel|ring|our number)(?: us)?(?: on| at| is|:)? $")
 _SHORTEST_PHONE = 7
 
 

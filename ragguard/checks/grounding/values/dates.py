@@ -38,7 +38,8 @@ def read_date(text: str, start: int, original: str) -> Value | None:
     found = _MONTH_FIRST.match(text, start) or _DAY_FIRST.match(text, start)
     if found is None or not (found["day"] or found["year"]):
         return None
-    if found["month"] in ("may", "march", "mar") and not found["year"] and original[found.start("month")] != "M":
+    is_verb = found["month"] in ("may", "march") and found.end() == found.end("month")
+    if is_verb and original[found.start("month")] != "M":
         return None  # "the first may fail"
     month, year = MONTHS.index(found["month"][:3]) + 1, int(found["year"] or 0)
     value = _date(found, year, [(month, _day(found["day"]))])

@@ -33,7 +33,7 @@ _UNIT = re.compile(
 _JOINER = re.compile(r" ?[-~] ?|-? to |-to-|,? or |( and )|(, and |, )| bis ")
 _ARTICLE = re.compile(r"(half )?an?(?= )|half(?=[ -]hour)")
 _BEFORE_A_SPAN = re.compile(
-    r"\b(?:within|for|in|takes?|after|about|to|least|than|wait|have|has|lasts?|is|with|of|you) $"
+    r"\b(?:within|for|in|takes?|after|about|to|least|than|wait|have|has|lasts?|is|with|of|you|get|allow) $"
 )
 _AGE = re.compile(r"[ -]old\b| of age| (?:or|and) (?:older|over|younger|under)")
 _DESCRIBED = re.compile(

@@ -77,6 +77,14 @@ _CURRENCY_NAMES = _table(
     ("zloty", "pln", 1),
     ("baht", "thb", 1),
     ("dirham dirhams", "aed", 1),
+    ("riyal riyals", "sar", 1),
+    ("rand", "zar", 1),
+    ("naira", "ngn", 1),
+    ("shekel shekels", "ils", 1),
+    ("lira", "₺", 1),
+    ("ringgit", "myr", 1),
+    ("rupiah", "idr", 1),
+    ("dinar dinars", "dinar", 1),
 )
 _DAY = 24 * 3600
 _TIME = _table(
