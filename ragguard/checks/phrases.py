@@ -68,8 +68,8 @@ _URGING = one_of("""please, kindly, you(?: can| could| may| might| should| will|
     your best bet is to, (?:could|can|would) you""")
 # Sends the customer elsewhere.
 REFERRAL = rf"(?:{_URGING} ){{0,3}}" + one_of(r"""
-    contact(?:ing)?, reach(?:ing)? (?:out|us|our), get(?:ting)? in touch, ask(?:ing)?, consult(?:ing)?, refer(?:ring)? to,
-    (?:double[- ]check|verify|confirm)(?= th(?:is|at)| with),
+    contact(?:ing)?, reach(?:ing)? (?:out|us|our), get(?:ting)? in touch, ask(?:ing)?, consult(?:ing)?,
+    refer(?:ring)? to, (?:double[- ]check|verify|confirm)(?= th(?:is|at)| with),
     (?:speak|talk|chat|check)(?:ing)? (?:to|with), rephras(?:e|ing), clarify, try again, tell me, seek(?:ing)?,
     try (?:a different|another) (?:q|search)\w{0,9}, (?:open|submit|raise) a (?:support )?(?:ticket|request),
     (?:call|e-?mail|write to)(?:ing)?(?= (?:us|our|support|customer|the (?:help|support)|\S{1,60}@|[+(\d])),
