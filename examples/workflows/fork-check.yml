@@ -21,7 +21,7 @@ jobs:
         with:
           fetch-depth: 2 # the test merge and its base
           persist-credentials: false
-      - uses: OWNER/ragguard@v0.1.0
+      - uses: OWNER/ragguard@main
         with:
           comment: false
           args: --report ragguard-report.json

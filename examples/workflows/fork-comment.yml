@@ -20,7 +20,7 @@ jobs:
       actions: read # to download the report
       pull-requests: write
     steps:
-      - run: pipx install git+https://github.com/OWNER/ragguard@v0.1.0
+      - run: pipx install git+https://github.com/OWNER/ragguard@main
       - uses: actions/download-artifact@v8
         continue-on-error: true # with no report, the next step says so in the comment
         with:

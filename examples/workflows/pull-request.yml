@@ -24,4 +24,4 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: true # in a private repository, fetching the base commit needs them
-      - uses: OWNER/ragguard@v0.1.0
+      - uses: OWNER/ragguard@main

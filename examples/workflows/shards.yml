@@ -24,7 +24,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: true # in a private repository, fetching the base commit needs them
-      - uses: OWNER/ragguard@v0.1.0
+      - uses: OWNER/ragguard@main
         continue-on-error: true # the verdict job decides, and fails if a shard's report is missing
         with:
           args: --shard ${{ matrix.shard }}/${{ strategy.job-total }} --report shard-${{ matrix.shard }}.json
@@ -42,7 +42,7 @@ jobs:
     permissions:
       pull-requests: write # for the comment
     steps:
-      - run: pipx install git+https://github.com/OWNER/ragguard@v0.1.0
+      - run: pipx install git+https://github.com/OWNER/ragguard@main
       - uses: actions/download-artifact@v8
         with:
           pattern: ragguard-shard-*

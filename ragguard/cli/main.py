@@ -32,7 +32,8 @@ COMMANDS = {
 }
 
 
-def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+    """The options of only those commands that `arguments` mention, as loading the others takes time."""
     parser = argparse.ArgumentParser(
         prog="ragguard",
         description="The regression gate for RAG and FAQ apps. Start with: ragguard init YOUR-FAQ-FILE",
@@ -54,7 +55,7 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
 def main(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit code."""
     try:
-        options = _parser(arguments).parse_args(arguments or ["--help"])
+        options = build_parser(arguments).parse_args(arguments or ["--help"])
         return int(options.run(options))
     except RagguardError as error:
         console.show_error(error)

@@ -6,7 +6,6 @@ import json
 import shlex
 from collections.abc import Iterator
 
-from ragguard.core.versions import RELEASE
 from ragguard.core.wording import counted, one_line, printable, quote
 from ragguard.testset.starter import CASES_FILE, EXAMPLE_FILE, Starter
 
@@ -21,11 +20,11 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
-      - uses: OWNER/ragguard@v{release}"""
+      - uses: OWNER/ragguard@main"""
 _HOOKS = """\
 repos:
   - repo: https://github.com/OWNER/ragguard
-    rev: v{release}
+    rev: main
     hooks:
       - id: ragguard-validate
       - id: ragguard-check"""
@@ -34,7 +33,7 @@ repos:
 def workflow(manifest: str) -> str:
     """A workflow for the manifest at this path in the repository."""
     inputs = f"\n        with:\n          manifest: {json.dumps(manifest)}" if manifest != "ragguard.yaml" else ""
-    return _WORKFLOW.format(release=RELEASE) + inputs
+    return _WORKFLOW + inputs
 
 
 def describe(starter: Starter, faq: str | None, manifest_in_repository: str, named_manifest: str | None) -> str:
@@ -49,8 +48,8 @@ def describe(starter: Starter, faq: str | None, manifest_in_repository: str, nam
         "\n".join(_findings(starter, faq)) if faq else "Set up an example: the FAQ of a swimming pool, and its cases.",
         f"Wrote {', '.join(map(one_line, sorted(starter.written)))}. Commit them all.",
         f"To gate pull requests, save this as .github/workflows/ragguard.yml:\n\n{workflow(manifest_in_repository)}",
-        f"To gate commits, add this to .pre-commit-config.yaml:\n\n{_HOOKS.format(release=RELEASE)}",
-        "In both, OWNER is the account that holds your copy of ragguard.",
+        f"To gate commits, add this to .pre-commit-config.yaml:\n\n{_HOOKS}",
+        "In both, OWNER is the account that holds your copy of ragguard. To pin the hooks: pre-commit autoupdate",
         f"Next: run {check}, which passes. Now {trial}, and run it again.\n{then}",
     ]
     return "\n\n".join(parts)

@@ -1,0 +1,95 @@
+"""The manual's manifests, commands, links and tables agree with the product."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import ragguard
+from harness import REPOSITORY, clean_environment
+from ragguard.cli.main import COMMANDS, build_parser
+from ragguard.core import limits
+from ragguard.manifest.loader import load_manifest
+
+PAGES = {page.name: page for page in [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]}
+TEXTS = {name: page.read_text(encoding="utf-8") for name, page in PAGES.items()}
+
+
+def blocks(language, *names):
+    pattern = rf"(?ms)^```{language}\n(.*?)^```"
+    return [block for name in names or TEXTS for block in re.findall(pattern, TEXTS[name])]
+
+
+def commands(*names):
+    lines = (line for block in blocks("sh", *names) for line in block.replace("\\\n", "").splitlines())
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("ragguard ")]
+
+
+@pytest.fixture
+def example(project):
+    shutil.copytree(REPOSITORY / "examples/support", project.folder, dirs_exist_ok=True)
+    project.git("init", "--initial-branch=main")
+    project.commit()
+    return project
+
+
+@pytest.mark.parametrize("manifest", [block for block in blocks("yaml") if block.startswith("version: 1")])
+def test_every_manifest_is_valid(project, manifest):
+    project.write("ragguard.yaml", manifest)
+    assert load_manifest(project.folder).suites
+
+
+@pytest.mark.parametrize("arguments", commands(), ids=" ".join)
+def test_every_command_parses(arguments):
+    assert build_parser(arguments).parse_args(arguments).run
+
+
+def test_the_readmes_commands_run(project):
+    project.write("faq.csv", "question,answer\nWhen do you open?,At 9:30.\nIs there parking?,It costs $4 an hour.\n")
+    assert [project.run(*arguments).returncode for arguments in commands("README.md")] == [0, 0, 0]
+
+
+def test_the_commands_page_runs_on_the_example(example):
+    assert {example.run(*arguments).returncode for arguments in commands("commands.md")} == {0}
+
+
+def test_the_python_example_passes_and_then_fails_with_the_reason(example, monkeypatch):
+    monkeypatch.chdir(example.folder)
+    names = {}
+    exec(blocks("python", "commands.md")[0], names)
+    names["test_the_bot_got_no_worse"]()
+    example.write("faq.md", example.read("faq.md").replace("$29", "$31"))
+    with pytest.raises(AssertionError, match="What does the monthly subscription cost"):
+        names["test_the_bot_got_no_worse"]()
+    assert all(f"`{name}" in TEXTS["commands.md"] for name in ragguard.__all__ if name != "__version__")
+
+
+def test_the_demo_passes_and_then_catches_its_edits():
+    command = [sys.executable, REPOSITORY / "examples/demo.py"]
+    printed = subprocess.check_output(command, env=clean_environment(), encoding="utf-8")
+    assert "PASS" in printed and "FAIL 3 regressions" in printed
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_every_link_leads_somewhere(name):
+    prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`(?!\])", "", TEXTS[name])
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = PAGES[name].parent / path if path else PAGES[name]
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], path
+
+
+def test_the_readme_lists_every_page_and_the_manual_every_command_rule_and_limit():
+    assert all(f"(docs/{name})" in TEXTS["README.md"] for name in PAGES if name != "README.md")
+    assert all(f"`{name}`" in TEXTS["commands.md"] for name in COMMANDS)
+    source = "".join(file.read_text(encoding="utf-8") for file in (REPOSITORY / "ragguard").rglob("*.py"))
+    rules = set(re.findall(r'Reason\(\s*"([a-z-]+)"', source))
+    assert len(rules) > 10
+    assert {rule for rule in rules if f"| `{rule}`" not in TEXTS["rules.md"] + TEXTS["grounding.md"]} == set()
+    sizes = {value // limits.MIB for name, value in vars(limits).items() if name.endswith("_BYTES")}
+    assert all(f"| {size:,} MiB |" in TEXTS["limits.md"] for size in sizes)
