@@ -1,7 +1,4 @@
-"""How close `concurrency` comes to the ideal against an app that takes 50 ms a question.
-
-Run: python benchmarks/concurrency.py
-"""
+"""How close `concurrency` comes to the ideal against an app that takes 50 ms a question. speed.py runs this."""
 
 import json
 import subprocess
@@ -84,13 +81,3 @@ def measure():
         ratios["bare requests"] = bare / IDEAL_SECONDS
         server.shutdown()
     return ratios
-
-
-def main():
-    print(f"{CASES} cases at concurrency {CONCURRENCY}; the ideal is {IDEAL_SECONDS:.2f} s, the goal {GOAL} times that")
-    for kind, ratio in measure().items():
-        print(f"{kind:15}{ratio * IDEAL_SECONDS:.2f} s  {ratio:.2f} times  {'met' if ratio <= GOAL else 'MISSED'}")
-
-
-if __name__ == "__main__":
-    main()
