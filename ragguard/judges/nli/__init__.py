@@ -11,19 +11,22 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ragguard.checks.refusals import is_question
 from ragguard.core.judging import Claim, NoVerdict
 from ragguard.core.results import Statement
 from ragguard.core.settings import Suite
 from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.doubt import doubt_of, verdicts
-from ragguard.judges.lexical.reading import Reading, read_claim
+from ragguard.judges.lexical.reading import Conflict, Reading, read_claim
 from ragguard.judges.lexical.reversals import is_contrapositive
+from ragguard.judges.lexical.vocabulary import SUPPOSITIONS
 from ragguard.judges.nli.entailment import Entailment, Model
 from ragguard.judges.nli.loading import load_model
 from ragguard.judges.nli.premises import closest_sentence, passage
 
-ALLOWANCE = 0.25  # benchmarks/fit_judges.py fits it
+ALLOWANCE = 0.23  # benchmarks/fit_judges.py fits it
 _UNPROVEN = 0.7  # doubt for an answer of which the model can infer nothing, shared among its statements
+_LINGERING = 0.25  # doubt that stays though the model infers the statement
 _SURE = 0.9
 _UNREAD = Entailment(0.0, 0.0)
 
@@ -66,13 +69,23 @@ class NliJudge:
 
 
 def _adjusted(claim: Weighed, at: int, narrow: Entailment, wide: Entailment) -> float:
-    reading = claim.readings[at]
+    """The lexical doubt about one statement, once the model has read it."""
+    reading, doubt = claim.readings[at], claim.doubts[at]
     if is_contrapositive(reading, claim.context):  # models take these for contradictions
-        return claim.doubts[at]
-    unproven = 1 - max(narrow.entailed, wide.entailed)
-    if min(narrow.contradicted, wide.contradicted) > _SURE and reading.restates(spare=1):
+        return doubt
+    if min(narrow.contradicted, wide.contradicted) > _SURE and _copies_an_assertion(reading, claim.context):
         return inf
-    return unproven * (claim.doubts[at] + _UNPROVEN / len(claim.readings))
+    entailed = max(narrow.entailed, wide.entailed)
+    if_entailed = min(doubt, 1) * _LINGERING
+    return entailed * if_entailed + (1 - entailed) * (doubt + _UNPROVEN / len(claim.readings))
+
+
+def _copies_an_assertion(reading: Reading, context: Context) -> bool:
+    """Only then is a model's contradiction trusted: it also finds them between sentences on different subjects."""
+    if not reading.restates(spare=1) or reading.grade(context) is not Conflict.CERTAIN:
+        return False
+    place = reading.closest[0]
+    return SUPPOSITIONS.isdisjoint(context.words[place]) and not is_question(context.texts[place])
 
 
 def open_judge(suite: Suite, folder: Path) -> NliJudge:
