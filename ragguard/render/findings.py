@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from ragguard.core.describe import describe_expectations
-from ragguard.core.report import GateChange, Report, SuiteReport
+from ragguard.core.report import Floor, GateChange, Report, SuiteReport
 from ragguard.core.results import KEPT_ANSWER_LENGTH, CaseResult, Cause, DiffPart
 from ragguard.core.wording import counted, one_line, quote, quote_all
 
@@ -88,6 +88,20 @@ def sections(report: Report) -> dict[str, Section]:
     }
 
 
+def worth_listing(report: Report, found: dict[str, Section]) -> dict[str, Section]:
+    """Failures that are nobody's news are only counted, unless they are what makes a suite miss its floor."""
+    short = {name for name, _ in missed_floors(report)}
+    listed = {key: section for key, section in found.items() if key not in ("failing", "known")}
+    for key in ("failing", "known") if short else ():
+        if key in found and (cases := [named for named in found[key].cases if named[0] in short]):
+            listed[key] = Section(key, [Finding(None, cases)])
+    return listed
+
+
+def missed_floors(report: Report) -> list[tuple[str, Floor]]:
+    return [(name, floor) for name, suite in report.suites.items() for floor in suite.floors if not floor.held]
+
+
 def _shared_cause(case: CaseResult) -> Cause | None:
     if case.status == "error" and case.reasons:
         message = case.reasons[0].message
@@ -117,7 +131,7 @@ def headline(report: Report, found: dict[str, Section] | None = None) -> str:
     """What follows the verdict, such as: 2 regressions, 1 floor missed."""
     found = sections(report) if found is None else found
     sizes = Counter({key: len(section.cases) for key, section in found.items()})
-    sizes["floor"] = sum(not floor.held for suite in report.suites.values() for floor in suite.floors)
+    sizes["floor"] = len(missed_floors(report))
     sizes["gate"] = len(report.gate_changes)
     sizes["skipped"] = sum(suite.skipped is not None for suite in report.suites.values())
     if sizes["skipped"] == len(report.suites):

@@ -4,70 +4,73 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ragguard.core.report import Report, SuiteReport
+from msgspec import Struct
+
+from ragguard.core.report import GateChange, Report, SuiteReport
 from ragguard.core.results import CaseResult, Cause
 from ragguard.core.wording import counted
 from ragguard.render import figures, findings
 from ragguard.render.inert_markdown import code, code_block, message
 
 OPEN_ROWS = 8  # of a table; the rest fold away
-MOST_QUIET_ROWS = 50  # of a section that asks nothing of the reviewer
+MOST_QUIET_ROWS = 30  # of a table that asks nothing of the reviewer
 _SMALLEST_ROW_BYTES = 40
 
 _VERDICTS = {"pass": "✅ ragguard passed", "fail": "❌ ragguard failed", "error": "⚠️ ragguard could not finish"}
 _QUIET_SECTIONS = ("better", "failing", "known")
 
 
+class _Room(Struct):
+    rows: int  # in each section
+    terse: bool = False  # whether folded rows give only their reason
+
+
 def render_markdown(report: Report, limit: int | None = None) -> str:
-    """With a `limit` in UTF-8 bytes, whole rows are left out until it fits. Totals always stay."""
+    """With a `limit` in UTF-8 bytes, rows are shortened and then left out until it fits. Totals always stay."""
     found = findings.sections(report)
     title = f"## {_VERDICTS[report.verdict]}: {findings.headline(report, found)}"
-
-    def page(rows: int) -> str:
-        return "\n\n".join([title, *filter(None, _blocks(report, found, rows))]) + "\n"
-
-    rows = max(
-        [len(report.gate_changes), len(report.suites), 1000, *(len(section.cases) for section in found.values())]
-    )
-    if limit is None:
-        return page(rows)
-    rows = min(rows, limit // _SMALLEST_ROW_BYTES)
-    while rows:
-        if (size := len((text := page(rows)).encode())) <= limit:
+    shown = findings.worth_listing(report, found)
+    room = _Room((limit or 2**60) // _SMALLEST_ROW_BYTES)
+    while room.rows:
+        text = "\n\n".join([title, *filter(None, _blocks(report, shown, room))]) + "\n"
+        if limit is None or (size := len(text.encode())) <= limit:
             return text
-        rows = min(rows * 9 // 10, max(rows // 2, rows * limit // size))
+        fewer = min(room.rows * 19 // 20, max(room.rows // 2, room.rows * limit // size))
+        room = _Room(fewer if room.terse else room.rows, terse=True)
     return f"{title}\n"
 
 
-def _blocks(report: Report, found: dict[str, findings.Section], rows: int) -> Iterator[str]:
+def _blocks(report: Report, found: dict[str, findings.Section], room: _Room) -> Iterator[str]:
     compared = f"Compared with {code(report.base[:7])}" if report.base else "Compared with the baseline"
-    scored = list(report.suites.items())[:rows]
     yield f"{compared} · {code(report.manifest)}"
-    yield from _gate_changes(report, rows)
-    floors = [(name, floor) for name, suite in report.suites.items() for floor in suite.floors if not floor.held]
-    yield "\n".join(f"- ❌ {code(name)}: {message(figures.missed_floor(floor))}" for name, floor in floors[:rows])
+    yield from _gate_changes(report, room.rows)
+    floors = findings.missed_floors(report)[: room.rows]
+    yield "\n".join(f"- ❌ {code(name)}: {message(figures.missed_floor(floor))}" for name, floor in floors)
+    follows_headline = not (report.gate_changes or floors or "error" in found)
     for key in (key for key in findings.BLOCKING_SECTIONS if key in found):
-        # The headline has just said it, unless something stands between the two.
-        yield from _section(
-            found[key], rows, titled=key != "regressed" or bool(report.gate_changes or floors or "error" in found)
-        )
+        yield from _section(found[key], room, titled=not (key == "regressed" and follows_headline))
     for advice, command in findings.next_steps(report, found):
         yield f"{advice}, and commit the baseline:\n\n{code_block('sh', [command])}"
     for key in (key for key in found if key not in findings.BLOCKING_SECTIONS):
-        yield from _quiet_section(found[key], rows) if key in _QUIET_SECTIONS else _section(found[key], rows)
+        yield from _quiet_section(found[key], room.rows) if key in _QUIET_SECTIONS else _section(found[key], room)
+    suites = list(report.suites.items())[: room.rows]
     yield "### Results"
-    yield "\n".join(_suite_line(name, suite) for name, suite in scored)
-    yield _left_out(len(report.suites) - len(scored), "suite")
-    yield _folded("All figures", [block for name, suite in scored for block in _figures(name, suite, rows)])
-    yield from (f"Note: {message(note)}" for note in report.notes[:rows])
+    yield "\n".join(_suite_line(name, suite) for name, suite in suites)
+    yield _left_out(len(report.suites) - len(suites), "suite")
+    yield _folded("All figures", [block for name, suite in suites for block in _figures(name, suite, room.rows)])
+    yield from (f"Note: {message(note)}" for note in report.notes[: room.rows])
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (heads, ["---"] * len(heads), *rows))
 
 
+def _open_rows(total: int) -> int:
+    return total if total <= OPEN_ROWS + 2 else OPEN_ROWS
+
+
 def _long_table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    shown = len(rows) if len(rows) <= OPEN_ROWS + 2 else OPEN_ROWS
+    shown = _open_rows(len(rows))
     yield _table(heads, rows[:shown])
     yield _folded(f"{len(rows) - shown:,} more", [_table(heads, rows[shown:])] if rows[shown:] else [])
 
@@ -83,43 +86,46 @@ def _left_out(count: int, noun: str) -> str:
 
 def _gate_changes(report: Report, rows: int) -> Iterator[str]:
     changes = findings.ordered_gate_changes(report)
-    if not changes:
-        return
-    yield f"### Changes to the gate ({len(changes):,})"
-    cells = [
-        (
-            findings.GATE_CHANGE_TITLES[change.kind],
-            code(findings.gate_change_subject(change), cell=True),
-            *(
-                message(value or ("unset" if change.kind == "setting" else ""), 600, cell=True)
-                for value in (change.old, change.new)
-            ),
-        )
-        for change in changes[:rows]
-    ]
-    yield from _long_table(("Change", "What", "Before", "Now"), cells)
-    yield _left_out(len(changes) - len(cells), "change")
+    if changes:
+        yield f"### Changes to the gate ({len(changes):,})"
+        yield from _long_table(("Change", "What", "Before", "Now"), list(map(_gate_change_row, changes[:rows])))
+        yield _left_out(len(changes[rows:]), "change")
 
 
-def _section(section: findings.Section, rows: int, *, titled: bool = True) -> Iterator[str]:
+def _gate_change_row(change: GateChange) -> list[str]:
+    absent = "unset" if change.kind == "setting" else ""
+    values = [message(value or absent, 600, cell=True) for value in (change.old, change.new)]
+    return [findings.GATE_CHANGE_TITLES[change.kind], code(findings.gate_change_subject(change), cell=True), *values]
+
+
+def _section(section: findings.Section, room: _Room, *, titled: bool = True) -> Iterator[str]:
     total = len(section.cases)
     yield f"### {section.title} ({total:,})" if titled else ""
-    shown = section.findings[:rows]
-    spare = rows - len(shown)  # every cause gets a row before any gets a second
-    for position, finding in enumerate(reversed(shown)):
-        extra = min(len(finding.cases) - 1, spare // (len(shown) - position))
-        spare -= extra
-        shown[-position - 1] = findings.Finding(finding.cause, finding.cases[: extra + 1])
-    for finding, whole in zip(shown, section.findings, strict=False):
-        yield _cause(finding.cause, len(whole.cases)) if finding.cause else ""
-        yield from _long_table(*_case_table(finding.cases, brief=section.key == "error"))
-    yield _left_out(total - sum(len(finding.cases) for finding in shown), "case")
+    shares = _shares([len(finding.cases) for finding in section.findings], room.rows)
+    for finding, share in zip(section.findings, shares, strict=False):
+        yield _cause(finding.cause, len(finding.cases)) if finding.cause else ""
+        cases, in_full = finding.cases[:share], _open_rows(share) if room.terse else share
+        if section.key == "error":  # the cause has said all there is to say
+            yield from _long_table(["Question"], [[_identity(*named)] for named in cases])
+        else:
+            rows = [[_identity(*named), _result(named[1], terse=at >= in_full)] for at, named in enumerate(cases)]
+            yield from _long_table(["Question", "Result"], rows)
+    yield _left_out(total - sum(shares), "case")
+
+
+def _shares(sizes: Sequence[int], rows: int) -> list[int]:
+    """Divide `rows` among findings of these sizes, largest first, so that each gets one before any gets two."""
+    shares: list[int] = []
+    for left in range(min(len(sizes), rows), 0, -1):
+        shares.append(min(sizes[left - 1], rows // left))
+        rows -= shares[-1]
+    return shares[::-1]
 
 
 def _quiet_section(section: findings.Section, rows: int) -> Iterator[str]:
     cases = section.cases
     shown = cases[: min(rows, MOST_QUIET_ROWS)]
-    table = _table(*_case_table(shown, brief=False))
+    table = _table(["Question", "Result"], ([_identity(*named), _result(named[1], terse=True)] for named in shown))
     yield _folded(f"{section.title} ({len(cases):,})", [table, _left_out(len(cases) - len(shown), "case")])
 
 
@@ -133,14 +139,10 @@ def _cause(cause: Cause, count: int) -> str:
     return f"#### {title}" + (f"\n\n{code_block('diff', sides)}" if cause.diff else "")
 
 
-def _case_table(cases: Sequence[findings.Named], *, brief: bool) -> tuple[list[str], list[list[str]]]:
-    if brief:
-        return ["Question"], [[_identity(*named)] for named in cases]
-    return ["Question", "Result"], [[_identity(suite, case), _result(case)] for suite, case in cases]
-
-
-def _result(case: CaseResult) -> str:
+def _result(case: CaseResult, *, terse: bool) -> str:
     lines = [message(line[:1].upper() + line[1:], 500, cell=True) for line in findings.why(case)]
+    if terse:
+        return "<br>".join(lines) or "Passes"
     details = {"Expected": findings.expected(case), "Before": findings.before(case), "Now": findings.now(case)}
     lines += [f"<sub>**{label}** {message(text, 500, cell=True)}</sub>" for label, text in details.items() if text]
     return "<br>".join(lines)

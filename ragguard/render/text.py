@@ -21,13 +21,10 @@ def render_text(report: Report, *, colour: bool = False, verbose: bool = False, 
     paint = painter(colour)
     found = findings.sections(report)
     blocks = [list(_gate_changes(report, paint, verbose)), list(_floors(report, paint))]
-    blocks += [
-        list(_section(section, paint, verbose)) for section in found.values() if verbose or section.key != "known"
-    ]
-    blocks += [
-        [f"{advice}:", f"  {paint('bold', one_line(command, 2000))}"]
-        for advice, command in findings.next_steps(report, found, manifest)
-    ]
+    listed = found if verbose else findings.worth_listing(report, found)
+    blocks += [list(_section(section, paint, verbose)) for section in listed.values()]
+    for advice, command in findings.next_steps(report, found, manifest):
+        blocks.append([f"{advice}:", f"  {paint('bold', one_line(command, 2000))}"])
     summary = [line for name, suite in report.suites.items() for line in _summary(name, suite, paint, verbose)]
     summary += [paint("dim", f"Note: {one_line(note, 500)}") for note in report.notes]
     verdict = paint(_VERDICT_STYLES[report.verdict], paint("bold", report.verdict.upper()))
@@ -52,9 +49,8 @@ def _gate_changes(report: Report, paint: Paint, verbose: bool) -> Iterator[str]:
 
 
 def _floors(report: Report, paint: Paint) -> Iterator[str]:
-    for name, suite in report.suites.items():
-        for floor in (floor for floor in suite.floors if not floor.held):
-            yield f"{paint('red', 'Floor missed')}  {one_line(name)}: {figures.missed_floor(floor)}"
+    for name, floor in findings.missed_floors(report):
+        yield f"{paint('red', 'Floor missed')}  {one_line(name)}: {figures.missed_floor(floor)}"
 
 
 def _section(section: findings.Section, paint: Paint, verbose: bool) -> Iterator[str]:

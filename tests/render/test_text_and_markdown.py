@@ -72,6 +72,20 @@ def test_what_a_reader_had_to_guess_is_noted(project):
     assert "Note: “cases.csv:1”" in project.run("check", expect=0).stdout
 
 
+@pytest.mark.parametrize("form", ["text", "markdown"])
+@pytest.mark.parametrize(("floor", "listed"), [(0, False), (1, True)])
+def test_known_failures_are_listed_only_where_they_miss_a_floor(project, form, floor, listed):
+    printed = project.museum(corpus=DEARER, gate={"min": {"hit_rate": floor}}).run("check", "--format", form).stdout
+    assert "1 known failure" in printed and ("adult ticket" in printed) is listed
+
+
+def test_rows_are_shortened_before_any_is_left_out(project):
+    project.museum(cases=[{"id": f"c{n}", "question": f"Adult ticket {n}?", "fact": "$18"} for n in range(500)])
+    project.write("corpus.jsonl", DEARER)
+    comment = render_markdown(ragguard.check(project.folder), 60_000)
+    assert comment.count("lacks `$18`") == 500 and comment.count("**Expected**") == 8
+
+
 def test_a_very_small_suite_is_called_that(project):
     assert "very small suite" in project.museum().run("check").stdout
 
