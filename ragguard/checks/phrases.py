@@ -50,7 +50,8 @@ _NOT_KNOWN = one_of(rf"""
 # The answer is not to be had. "We cannot give refunds" and "we do not have gift cards" are answers.
 REFUSAL = one_of(rf"""
     (?:i|we){_SPEAKER_LACKS}, i{_BOT_LACKS}, {_SOURCE} {_SOURCE_LACKS}, no(?:ne of|thing in) {_SOURCE},
-    (?:unable to|not able to|can ?not|can't|could{_NOT}) (?:answer|find|determine|locate), not sure, no idea, no clue,
+    (?:(?:unable to|not able to|can ?not|can't|could{_NOT}) (?:answer|find|determine|locate)|not sure|no idea|no clue)
+        (?![^?,]{{0,200}}\?),
     (?:do{_NOT} know|unknown|nothing (?:was )?found)(?=[.!,]|$),
     (?:it|they|our polic(?:y|ies)) (?:do|does){_NOT} {_EXACTLY}(?:mention|specify|say|state|provide {_KNOWLEDGE}),
     there(?:'s| is| are| was)(?:(?: no|{_NOT}| insufficient) (?:\w{{1,20}} ){{0,2}}?(?:information|mention|details
@@ -68,7 +69,8 @@ _URGING = one_of("""please, kindly, you(?: can| could| may| might| should| will|
     your best bet is to, (?:could|can|would) you""")
 # Sends the customer elsewhere.
 REFERRAL = rf"(?:{_URGING} ){{0,3}}" + one_of(r"""
-    contact(?:ing)?, reach(?:ing)? (?:out|us|our), get(?:ting)? in touch, ask(?:ing)?, consult(?:ing)?,
+    contact(?:ing)?(?! \w{1,20} (?:is|are|can|costs?)\b), reach(?:ing)? (?:out|us|our),
+    get(?:ting)? in touch, ask(?:ing)?, consult(?:ing)?,
     refer(?:ring)? to, (?:double[- ]check|verify|confirm)(?= th(?:is|at)| with),
     (?:speak|talk|chat|check)(?:ing)? (?:to|with), rephras(?:e|ing), clarify, try again, tell me, seek(?:ing)?,
     try (?:a different|another) (?:q|search)\w{0,9}, (?:open|submit|raise) a (?:support )?(?:ticket|request),
@@ -79,7 +81,7 @@ REFERRAL = rf"(?:{_URGING} ){{0,3}}" + one_of(r"""
     (?:let me|i can|i'll|i will) (?:connect|transfer|put|pass|escalate|forward),
     (?:(?:our|the|an?|customer|human|member of|support) ){0,3}(?:team|support|service|agent|staff|colleague|they
         |someone)(?: can| will|'ll| may| might| should| would)(?: be (?:able|happy|glad) to)?
-        \ (?:help|assist|follow up|get back|be in touch),
+        \ (?:(?:help|assist)(?= you| with| further|[.!,]|$)|follow up|get back|be in touch),
     bitte (?:wenden|kontaktieren), veuillez, por favor""")
 
 _SORRY = one_of("(?:i'?m |i am |we're |we are )?(?:so |very |really |truly |terribly )?sorry")
@@ -89,7 +91,7 @@ COURTESY = one_of(rf"""
     (?:i|we) (?:do |sincerely )?apologi[sz]e, (?:my |our )?apologies, you(?:'re| are) (?:very |most )?welcome(?! to),
     (?:i |we )?hope (?:this|that|it|you|the), (?:please |just )?let (?:me|us) know,
     let me (?:check|look|see|explain|help), i (?:understand|appreciate) (?:your|how),
-    (?:(?:i|we)(?:'m|'d be|'re| am| are| would be|'ll be) )?(?:always |more than )?(?:happy|glad|here)
+    (?:(?:i|we)(?:'m|'d be|'re| am| are| would be|'ll be) )?(?:always |more than )?(?:happy|glad|here(?= to))
         \ (?:to (?:help|assist|hear)|i could|you|that),
     (?:that's |that is |what )?(?:an? )?(?:great|good|excellent|interesting) question,
     have an? \w{{1,20}} (?:day|evening|weekend|trip), (?:best|kind|warm) (?:regards|wishes), good luck,

@@ -62,6 +62,8 @@ ANSWERS = """
     We can't answer calls on Sundays.
     If you don't know your seat, ask the crew.
     There is no fee.
+    Not sure which pass to buy? Day passes are cheapest.
+    Can't find your ticket? Look in the app.
     The materials do not contain latex.
     Please contact support.
     Hello! How can I help?

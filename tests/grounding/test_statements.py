@@ -74,6 +74,13 @@ def test_lists_and_conditions_stay_whole(sentence):
     assert split_statements(sentence) == [sentence]
 
 
+@pytest.mark.parametrize(
+    "sentence", ["Contact lenses are sold on board.", "Here you can buy tea.", "They can help reduce seasickness."]
+)
+def test_what_only_opens_like_small_talk_is_a_statement(sentence):
+    assert split_statements(sentence) == [sentence]
+
+
 @pytest.mark.parametrize("answer", ["", "Hi there!", "You're welcome!", "I don't know. Please call us on 555-0143."])
 def test_greetings_and_refusals_have_no_statements(answer):
     assert split_statements(answer) == []

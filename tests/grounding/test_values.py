@@ -31,6 +31,10 @@ SAME = pairs("""
     ₹100000 | Rs. 1,00,000
     ¥500 | ５００ yen
     $10 | $5 to 10
+    five dollars | tier 2 $5
+    ten dollars | $5 $10
+    €5 | in 2031 EUR 5
+    C$5 | $5 CAD
     $5-$10 | between $5 and $10
     **$8** | $**8**
     12.5 percent | 12.50 %

@@ -28,7 +28,12 @@ FRAMING_WORDS = frozenset(
     perhaps maybe likely potentially potential possible simply actually really currently mainly primarily
     respectively well way thing use make made get got take need want able allow let ensure sure try keep go
     come know known call consider mean due regarding related depending important main key option method type
-    kind""".split()
+    kind seem highlight issue resolve case hand""".split()
+)
+# Words that frame a promise of time or money. The number beside them is checked on its own.
+FRAMING_WORDS |= frozenset(
+    """back money receive request ask offer period window time long available policy currently total amount
+    worth exceed cover last dollar euro pound percent usd eur gbp pm""".split()
 )
 
 # Each line is compared as one word. They are the words that support answers most often swap.
@@ -99,11 +104,6 @@ SYNONYMS = """
     november nov
     december dec
 """
-# Words that frame a promise of time or money. The number beside them is checked on its own.
-FRAMING_WORDS |= frozenset(
-    """back money receive request ask offer period window time long available policy currently total amount
-    worth exceed cover last dollar euro pound percent usd eur gbp pm seem highlight issue resolve case hand""".split()
-)
 
 NEGATIONS = frozenset(
     """not no never cannot t none nobody nothing neither nor non without nicht kein keine keinen pas jamais

@@ -28,6 +28,7 @@ _ADJECTIVES = "more|full|whole|extra|additional|further|consecutive|straight|fre
 _UNIT = re.compile(
     r"(?!(?<=\d{3})p\b|[ -]p\b)"  # 50p is money, unlike 720p
     rf"(?: \(\d{{1,4}}\))?[+*_)]{{0,3}}[ -]{{0,4}}(?:(?:{_ADJECTIVES}) )?"
+    r"(?![a-z]{0,3}[$€£¥₹]\d|(?:usd|eur|gbp) ?\d)"  # in "tier 2 $5" the sign belongs to the 5
     rf"({_any_of(UNITS)})(?:(?<![a-z])|(?:long)?(?![a-zà-ÿ]))"
 )
 _JOINER = re.compile(r" ?[-~] ?|-? to |-to-|,? or |( and )|(, and |, )| bis ")
@@ -86,7 +87,7 @@ def read_amount(text: str, start: int) -> Value | None:
         after = _UNIT.match(text, numbers[-1].end())
     end = numbers[-1].end()
     unit = _unit(after[1]) if after else None
-    if sign and not (unit and unit.kind == "money" and sign[1] == "$" and not _starts_amount(text, after)):
+    if sign and not (unit and unit.kind == "money" and sign[1] == "$"):  # "$5 CAD" names its dollar
         unit, after = _unit(sign[1]), None
     amounts = _amounts(numbers, unit)
     if after:
@@ -100,11 +101,6 @@ def read_amount(text: str, start: int) -> Value | None:
         offers = _value(text, start, end, amounts, UNITS[described[1]]).offers if described else value.offers
         return Value("number", start, end, value.readings, offers)
     return _as_figure_of_speech(text, value) if _IDIOM.match(text, start) else value
-
-
-def _starts_amount(text: str, unit: re.Match[str] | None) -> bool:
-    """Whether a sign belongs to the next number, as the second does in "$5 $10"."""
-    return unit is not None and text[unit.end() : unit.end() + 1].isdecimal()
 
 
 def _series(text: str, first: re.Match[str], signed: bool) -> list[re.Match[str]]:
