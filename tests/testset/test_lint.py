@@ -9,8 +9,8 @@ from harness import MUSEUM_CASES, MUSEUM_FAQ, REPOSITORY
 from ragguard.core.rows import Document
 from ragguard.core.text import contains, fold
 from ragguard.testset.lint.rules import READERS_WARNINGS, RULES
-from ragguard.testset.lint.search import CorpusSearch
 from ragguard.testset.lint.validation import validate
+from ragguard.testset.search import CorpusSearch
 
 BAGS = {"id": "bags", "question": "Can I store luggage?", "fact": "4 hours"}
 SOUND = [*MUSEUM_CASES, BAGS]

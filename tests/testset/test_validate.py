@@ -90,3 +90,32 @@ def test_a_readers_warning_does_not_stop_the_gate(project):
     project.write("faq.csv", faq.replace("$18", "$20"))
     (project.folder / "ragguard.baseline.jsonl").unlink()
     assert project.results("--base", "main", expect=1)["fee"]["change"] == "regressed"
+
+
+def test_accepting_a_deletion_lets_the_commit_through(project):
+    project.museum(cases=[*MUSEUM_CASES, {"id": "bags", "question": "Lockers for a bag?", "expected": "lockers"}])
+    project.write("corpus.jsonl", MUSEUM_FAQ[:2])
+    assert "remove the case" in project.run("validate", expect=1).stdout
+    project.run("accept", "--reason", "The lockers are gone", expect=0)
+    assert "warning unknown-document" in project.run("validate", expect=0).stdout
+
+
+def test_a_failure_recorded_with_no_reason_is_still_an_error(project):
+    project.configure(corpus=MUSEUM_FAQ, cases=[{"question": "Bags?", "expected": "locker"}])
+    project.run("accept", expect=0)
+    assert "error unknown-document" in project.run("validate", expect=1).stdout
+
+
+def test_a_quarantined_case_only_warns(project):
+    cases = [{"question": "Bags?", "expected": "locker", "quarantine": "Not written yet"}]
+    project.configure(corpus=MUSEUM_FAQ, cases=cases)
+    assert "warning unknown-document" in project.run("validate", expect=0).stdout
+    recording = project.write("run.jsonl", [{"question": "Coats?", "retrieved": ["lockers"]}])
+    project.configure(corpus=MUSEUM_FAQ, cases=cases, target={"type": "recorded", "path": recording})
+    assert "warning missing-trace" in project.run("validate", expect=0).stdout
+
+
+def test_warnings_make_way_for_an_error(project):
+    project.configure(corpus=MUSEUM_FAQ, cases=[{"question": "Bags?", "expected": "locker"}])
+    assert project.run("validate", expect=1).stdout.count("no expectation reaches") == 1
+    assert project.run("validate", "--strict", expect=1).stdout.count("no expectation reaches") == 3

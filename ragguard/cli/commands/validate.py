@@ -23,6 +23,6 @@ def run(arguments: argparse.Namespace) -> int:
         console.show_json(validation.as_json())
     raise_errors(validation.bad_input)
     if arguments.format == "text":
-        console.show(describe(validation, strict=arguments.strict))
+        console.show(describe(validation, strict=arguments.strict, colour=console.wants_colour()))
     failed = any(arguments.strict or problem.severity == "error" for problem in validation.problems)
     return EXIT_FAIL if failed else EXIT_PASS

@@ -11,7 +11,7 @@ from ragguard.core.text import contains, fold
 from ragguard.core.wording import one_line
 from ragguard.testset.case_writer import CaseRow
 from ragguard.testset.coverage.edits import Edit, Number
-from ragguard.testset.lint.search import CorpusSearch
+from ragguard.testset.search import CorpusSearch
 
 HEADING = """\
 Drafts made by ragguard coverage, one for each edit that the gate would miss. To finish one,

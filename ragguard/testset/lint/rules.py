@@ -23,6 +23,7 @@ class Finding(Struct, frozen=True):
     row: Case | Document | None  # None for the suite as a whole
     message: str
     remedy: str
+    excused: bool = False  # the gate lets the case fail, so lint only warns
 
 
 def _facts(survey: Survey) -> Iterator[tuple[Case, Sequence[str]]]:
@@ -45,14 +46,16 @@ def _unknown_documents(survey: Survey) -> Iterator[Finding]:
     ]
     for count, (case, name) in enumerate(unknown):
         guess = nearest(name, survey.positions) if count < _MOST_GUESSES else None
-        remedy = f"did you mean {quote(guess)}?" if guess else "correct the id, or add the document"
-        yield Finding(case, f"case {quote(case.id)} expects {quote(name)}, which is not in the corpus", remedy)
+        correction = f"did you mean {quote(guess)}?" if guess else "correct the id."
+        message = f"case {quote(case.id)} expects {quote(name)}, which is not in the corpus"
+        excused = bool(case.quarantine) or case.id in survey.accepted
+        yield Finding(case, message, f"{correction} If the document is gone for good, remove the case", excused)
 
 
 def _missing_traces(survey: Survey) -> Iterator[Finding]:
     for case in survey.unanswered:
         message = f"no trace in {quote(survey.suite.target.path or '')} has the id or question of case {quote(case.id)}"
-        yield Finding(case, message, "record the traces again")
+        yield Finding(case, message, "record the traces again", bool(case.quarantine))
 
 
 def _absent_facts(survey: Survey) -> Iterator[Finding]:
@@ -153,4 +156,4 @@ def lint(survey: Survey) -> Iterator[Problem]:
     for rule, (severity, find) in RULES.items():
         for finding in () if rule in suite.lint.ignore else find(survey):
             file, line = (finding.row.file, finding.row.line) if finding.row else (suite.file, suite.line_of())
-            yield Problem(file, line, finding.message, finding.remedy, rule, severity)
+            yield Problem(file, line, finding.message, finding.remedy, rule, "warning" if finding.excused else severity)

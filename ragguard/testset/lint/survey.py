@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ragguard.checks.passages import overlaps
 from ragguard.core.errors import Problem
 from ragguard.core.rows import Case, Expectations
 from ragguard.pipeline.inputs import SuiteInputs, name_rows
 from ragguard.system.tree import Tree
-from ragguard.testset.lint.search import CorpusSearch
+from ragguard.testset.search import CorpusSearch
 
 _FEWEST_HOLDERS_OF_A_COMMON_FACT = 3
 
@@ -17,8 +17,9 @@ _FEWEST_HOLDERS_OF_A_COMMON_FACT = 3
 class Survey:
     """One suite as the rules see it. What is wrong with its traces goes to `problems`."""
 
-    def __init__(self, inputs: SuiteInputs, problems: list[Problem]) -> None:
+    def __init__(self, inputs: SuiteInputs, accepted: Collection[str], problems: list[Problem]) -> None:
         self.suite = inputs.suite
+        self.accepted = accepted  # ids of the cases whose failure the baseline records with a reason
         self.documents = inputs.documents
         self.cases = inputs.cases
         self.finished = [case for case in inputs.cases if not case.draft]

@@ -3,39 +3,43 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ragguard.core.errors import Problem
 from ragguard.core.wording import counted, printable
+from ragguard.render.ansi import Paint, painter
 from ragguard.testset.layout import paragraphs
 from ragguard.testset.lint.validation import SuiteValidation, Validation
 
 MOST_SHOWN = {"error": 100, "warning": 5}  # of one rule
+_COLOURS = {"error": "red", "warning": "yellow"}
 
 
-def describe(validation: Validation, *, strict: bool) -> str:
-    problems = validation.problems
+def describe(validation: Validation, *, strict: bool, colour: bool = False) -> str:
+    paint, problems = painter(colour), validation.problems
     by_rule: dict[str, list[Problem]] = {}
     # Errors come last, next to the verdict, where the terminal stops.
     for problem in sorted(problems, key=lambda problem: problem.severity == "error"):
-        by_rule.setdefault(problem.rule, []).append(problem)
-    closing = [f"{name}: {_contents(suite)}" for name, suite in validation.suites.items()]
-    closing.append(_verdict(problems, strict))
-    return printable(paragraphs([*(list(_findings(found)) for found in by_rule.values()), closing]))
+        by_rule.setdefault(f"{problem.severity} {problem.rule}", []).append(problem)
+    # A stopped commit should show what stopped it, so other findings then shrink to one example each.
+    errors_alone_fail = not strict and any(problem.severity == "error" for problem in problems)
+    most = MOST_SHOWN | ({"warning": 1} if errors_alone_fail else {})
+    blocks = [_findings(label, found, most[found[0].severity], paint) for label, found in by_rule.items()]
+    closing = [printable(f"{name}: {_contents(suite)}") for name, suite in validation.suites.items()]
+    return paragraphs([*blocks, [*closing, paint("bold", _verdict(problems, strict))]])
 
 
-def _findings(problems: Sequence[Problem]) -> Iterator[str]:
+def _findings(label: str, problems: Sequence[Problem], most: int, paint: Paint) -> list[str]:
     first = problems[0]
-    most = MOST_SHOWN[first.severity]
-    heading = f"{first.severity} {first.rule}" + (f" ({len(problems):,} times)" if len(problems) > 1 else "")
-    if len(problems) > 1 and all(problem.remedy == first.remedy for problem in problems):
-        yield f"{heading}: {first.remedy}"
-        yield from (f"  {problem}".removesuffix(f"; {first.remedy}") for problem in problems[:most])
-    else:
-        yield heading
-        yield from (f"  {problem}" for problem in problems[:most])
-    if len(problems) > most:
-        yield f"  …and {len(problems) - most:,} more; --format json lists them all"
+    heading, lines = paint(_COLOURS[first.severity], label), [f"  {problem}" for problem in problems[:most]]
+    if len(problems) > 1:
+        heading += f" ({len(problems):,} times)"
+        if all(problem.remedy == first.remedy for problem in problems):
+            heading += printable(f": {first.remedy}")
+            lines = [line.removesuffix(f"; {first.remedy}") for line in lines]
+    if len(problems) > most > 1:
+        lines.append(f"  …and {len(problems) - most:,} more; --format json lists them all")
+    return [heading, *map(printable, lines)]
 
 
 def _contents(suite: SuiteValidation) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ragguard.core.baseline import Baseline
 from ragguard.core.errors import InputError, Problem
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.wording import without_quoted
@@ -64,15 +65,24 @@ def validate(path: str | Path | None, names: Sequence[str] = ()) -> Validation:
         manifest = read_manifest(find_manifest(path), validation.general)
         # A suite that the schema refused is missing from the manifest, and that has been said already.
         known = [name for name in names if name in manifest.suites or not validation.general]
-        validation.suites = _validate_suites(manifest, select_suites(manifest, known))
-        read_baseline(WorkingTree(manifest.folder).path(manifest.baseline), manifest.baseline)
+        tree = WorkingTree(manifest.folder)
+        baseline = _baseline(manifest, tree, validation.general)
+        validation.suites = _validate_suites(select_suites(manifest, known), tree, baseline)
     except InputError as error:
         validation.general += error.problems
     return validation
 
 
-def _validate_suites(manifest: Manifest, suites: Iterable[Suite]) -> dict[str, SuiteValidation]:
-    surveyed = [_survey(suite, WorkingTree(manifest.folder)) for suite in suites]
+def _baseline(manifest: Manifest, tree: WorkingTree, problems: list[Problem]) -> Baseline:
+    try:
+        return read_baseline(tree.path(manifest.baseline), manifest.baseline)
+    except InputError as error:
+        problems += error.problems
+        return Baseline()
+
+
+def _validate_suites(suites: Iterable[Suite], tree: WorkingTree, baseline: Baseline) -> dict[str, SuiteValidation]:
+    surveyed = [_survey(suite, tree, baseline) for suite in suites]
     # Suites often share a corpus and divide its questions, so a document needs only one of them to reach it.
     reached = {(d.file, d.id) for survey, _ in surveyed for d in survey.documents if d.id in survey.reached}
     results = {}
@@ -88,9 +98,10 @@ def _validate_suites(manifest: Manifest, suites: Iterable[Suite]) -> dict[str, S
     return results
 
 
-def _survey(suite: Suite, tree: WorkingTree) -> tuple[Survey, list[Problem]]:
+def _survey(suite: Suite, tree: WorkingTree, baseline: Baseline) -> tuple[Survey, list[Problem]]:
     problems: list[Problem] = []
-    return Survey(load_suite(suite, tree, problems), problems), problems
+    accepted = {entry.id for entry in baseline.suites.get(suite.name, {}).values() if entry.reason}
+    return Survey(load_suite(suite, tree, problems), accepted, problems), problems
 
 
 def _redacted(problem: Problem) -> Problem:
