@@ -14,6 +14,7 @@ class Document(Struct, gc=False):
     topic: str | None = None
     file: str = ""
     line: int = 0
+    id_is_derived: bool = False  # from the title, else the text, so it changes with them
 
     @property
     def content(self) -> str:

@@ -26,14 +26,18 @@ def read_documents(sources: Sequence[Source], tree: Tree, problems: list[Problem
     documents: list[Document] = list(_read(sources, tree, problems, "document"))
     named: dict[str, Document] = {}
     for document in documents:
-        if document.id and (first := named.setdefault(document.id, document)) is not document:
+        if not document.id or (first := named.setdefault(document.id, document)) is document:
+            continue
+        if document.text == first.text and document.title != first.title:
+            document.id = ""  # QnA Maker repeats an answer and its id for each wording of the question
+        else:
             message = f"the id {quote(document.id)} is repeated (first at {first.file}:{first.line})"
             problems.append(Problem(document.file, document.line, message, "give each its own id", "repeated-id"))
     unnamed = [document for document in documents if not document.id]
     stems = [derive_id(document.title or document.text) for document in unnamed]
     ids = distinct_ids(unnamed, stems, named, lambda document: document.topic or "", lambda document: document.content)
     for document, name in zip(unnamed, ids, strict=True):
-        document.id = name
+        document.id, document.id_is_derived = name, True
     return documents
 
 

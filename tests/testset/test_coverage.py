@@ -150,3 +150,10 @@ def test_bad_input_exits_2(project):
     project.configure(corpus=MUSEUM_FAQ, cases=[{**PRICE, "draft": True}])
     assert "only drafts" in project.run("coverage", expect=2).stderr
     assert "also an input" in project.run("coverage", "-o", "cases.jsonl", "--force", expect=2).stderr
+
+
+@pytest.mark.parametrize(("given", "gaps"), [({"id": "room-12"}, ["12"]), ({}, [])])
+def test_only_an_id_that_was_not_given_changes_with_the_title(project, given, gaps):
+    room = {**given, "title": "Room 12", "text": "The fossils are upstairs."}
+    project.configure(corpus=[room], cases=[{"question": "Where are the fossils?", "expected": "room-12"}])
+    assert gaps_of(project) == gaps

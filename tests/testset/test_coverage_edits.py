@@ -30,7 +30,8 @@ def test_numbers_are_changed_with_their_units(text, expected):
 
 
 def test_a_derived_id_changes_with_its_text():
-    documents = [Document("bags-stay-4-hours", "Bags stay 4 hours."), Document("bags", "4 hours", "Bags over 9kg")]
+    derived = Document("bags-stay-4-hours", "Bags stay 4 hours.", id_is_derived=True)
+    documents = [derived, Document("bags", "4 hours", "Bags over 9kg")]
     edited = [edit.apply() for edit in edits_of(documents)]
     assert [new and (new.id, new.content) for new in edited] == [
         None,

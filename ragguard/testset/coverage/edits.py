@@ -55,8 +55,7 @@ class Edit(Struct, frozen=True, gc=False):
             return None
         text = getattr(old, number.field)
         new = replace(old, **{number.field: text[: number.start] + number.after + text[number.end :]})
-        # An id that was made from the edited words changes with them.
-        if (number.field == "title" or not old.title) and old.id.partition(".")[0] == derive_id(text):
+        if old.id_is_derived and (number.field == "title" or not old.title):
             new.id = derive_id(new.title or new.text)
         return new
 
