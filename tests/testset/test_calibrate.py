@@ -11,8 +11,8 @@ from ragguard.checks.documents import Cut
 from ragguard.checks.scoring import Scorer
 from ragguard.core.rows import Case, Expectations, Reply, Retrieved
 from ragguard.core.settings import Suite
-from ragguard.testset.calibration_scores import profile, sweep, tidy_between
-from ragguard.testset.calibration_statistics import Confusion, assign_folds, mean_and_error
+from ragguard.testset.calibration.scores import profile, sweep, tidy_between
+from ragguard.testset.calibration.statistics import Confusion, assign_folds, mean_and_error
 
 TICKETS = [{"id": "tickets", "text": "A ticket costs $18. The garden opens in May. Lockers are downstairs."}]
 
@@ -113,6 +113,7 @@ def test_a_gain_from_one_trace_is_not_suggested(project):
     project.configure(traces=traces, grounding={"rules": "none"}, faithfulness={"judge": "lexical"})
     found = calibration(project)["agreement"]
     assert (found["best_threshold"], found["suggestion"]) == (0.5, None)
+    assert "fits these labels best is 0.5." in project.run("calibrate").stdout
 
 
 SCORES = st.sampled_from([-1.5, 0, 1e-7, 0.3, 0.30000000000000004, 2])

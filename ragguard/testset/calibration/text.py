@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from ragguard.core.wording import counted, one_line
-from ragguard.testset.calibration import Calibration
-from ragguard.testset.calibration_labels import LEAST_OF_EACH_LABEL, Agreement
-from ragguard.testset.calibration_scores import Retrieval, Tally
+from ragguard.testset.calibration.labels import LEAST_OF_EACH_LABEL, Agreement
+from ragguard.testset.calibration.measure import Calibration
+from ragguard.testset.calibration.scores import Retrieval, Tally
 from ragguard.testset.layout import bar, paragraphs, table
 
 CHART_ROWS = 10
@@ -54,7 +54,7 @@ def _agreement(name: str, found: Agreement) -> list[list[str]]:
         table(figures, "<><"),
         table([("rule", "caught", "false alarms"), *rules], "<>>") if rules else [],
         [*_places(found, "False alarms", label=True), *_places(found, "Missed", label=False)],
-        _suggestion(found),
+        [*_threshold(found), *_suggestion(found)],
     ]
 
 
@@ -62,6 +62,12 @@ def _places(found: Agreement, title: str, *, label: bool) -> list[str]:
     places = [f"{one_line(row.file or '')}:{row.line}" for row in found.disagreements if row.label == label]
     rest = f" and {len(places) - MOST_PLACES:,} more" if len(places) > MOST_PLACES else ""
     return [f"  {title}: {', '.join(places[:MOST_PLACES])}{rest}"] if places else []
+
+
+def _threshold(found: Agreement) -> list[str]:
+    if found.best_threshold is None:
+        return []
+    return [f"  Under the present rules, the threshold that fits these labels best is {found.best_threshold:g}."]
 
 
 def _suggestion(found: Agreement) -> list[str]:

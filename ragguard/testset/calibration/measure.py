@@ -15,8 +15,8 @@ from ragguard.core.settings import Manifest, Suite
 from ragguard.pipeline.inputs import SuiteInputs, load_suite, select_suites
 from ragguard.pipeline.scoring import BATCH, Progress, Run, open_scorer, score_suite, trace_cut
 from ragguard.system.tree import WorkingTree
-from ragguard.testset.calibration_labels import Agreement, measure_agreement
-from ragguard.testset.calibration_scores import Profile, Retrieval, profile, sweep
+from ragguard.testset.calibration.labels import Agreement, measure_agreement
+from ragguard.testset.calibration.scores import Profile, Retrieval, profile, sweep
 
 
 class Calibration(Struct):

@@ -16,7 +16,7 @@ from ragguard.core.results import CaseResult
 from ragguard.core.rows import Case
 from ragguard.core.settings import Grounding, Suite
 from ragguard.pipeline.inputs import SuiteInputs
-from ragguard.testset.calibration_statistics import FOLDS, Confusion, assign_folds, mean_and_error
+from ragguard.testset.calibration.statistics import FOLDS, Confusion, assign_folds, mean_and_error
 
 LEAST_GAIN = 0.01
 LEAST_OF_EACH_LABEL = FOLDS

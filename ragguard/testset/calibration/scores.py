@@ -14,7 +14,7 @@ from ragguard.checks.documents import Cut, apply_cut
 from ragguard.checks.scoring import Scorer
 from ragguard.core.results import CaseResult, Outcome
 from ragguard.core.rows import Case, Retrieved
-from ragguard.testset.calibration_statistics import FOLDS, assign_folds, mean_and_error
+from ragguard.testset.calibration.statistics import FOLDS, assign_folds, mean_and_error
 
 _MOST_DIGITS = 15
 

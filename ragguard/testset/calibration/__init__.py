@@ -1,0 +1,1 @@
+"""Measures the checks against labels, and finds the settings that serve best."""
