@@ -22,18 +22,22 @@ WordSet = tuple[str, ...]  # each word once; a tuple takes a fifth of a set's me
 
 # With this few candidates left on a shelf, comparing each is quicker than going through more words.
 _FEW = 3
+_EMOJI_MARKS = "\ufe0e\ufe0f\u20e3"
 
 
 def word_set(text: str) -> WordSet:
-    r"""The distinct words of `text`: in English `\w+`, lower-cased; else what `core.text.words` finds."""
-    # `words` would also spell out symbols such as ™ and ½, which `\w+` does not.
-    plain_english = not text.isascii() and not any(map(_is_foreign_letter, text))
-    found = re.findall(r"\w+", text.lower()) if plain_english else words(text)
+    r"""The distinct words of `text`: `\w+`, lower-cased, unless that would split its script wrongly."""
+    # `words` is the quicker on ASCII. Beyond it, it would also spell out ™, ½ and ß, which `\w+` does not.
+    plain = not text.isascii() and not any(map(_defeats_word_pattern, text.lower()))
+    found = re.findall(r"\w+", text.lower()) if plain else words(text)
     return tuple(map(sys.intern, dict.fromkeys(found)))
 
 
-def _is_foreign_letter(char: str) -> bool:
-    return not char.isascii() and unicodedata.category(char)[0] in "LM"
+def _defeats_word_pattern(char: str) -> bool:
+    """A combining mark, or a letter from Thai onwards, where the scripts without spaces lie."""
+    if char in _EMOJI_MARKS:
+        return False
+    return unicodedata.category(char)[0] == "M" or (char >= "\u0e00" and char.isalpha())
 
 
 def word_counts(sets: Iterable[WordSet]) -> Counter[str]:

@@ -145,3 +145,9 @@ def test_the_guide_leads_from_a_log_to_a_passing_gate(project):
             for command in block.splitlines():
                 project.run(*command.split()[1:], expect=0)
     assert [case["status"] for case in project.results(expect=0).values()] == ["pass", "pass", "skipped"]
+
+
+@pytest.mark.parametrize(("written", "value"), [(".5", 0.5), ("1.", 1), ("8e-1", 0.8), ("3/4", 0.75)])
+def test_a_threshold_may_be_written_in_any_usual_way(project, written, value):
+    log = project.write("one.csv", "message\nIs there a lift?\n")
+    assert project.json("build", log, "--threshold", written, expect=0)["tally"]["threshold"] == value

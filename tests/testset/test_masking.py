@@ -29,6 +29,11 @@ from ragguard.testset.masking import mask
         ("Account no. 48213 is locked", "Account no. [number] is locked"),
         ("my account number is AC-48213", "my account number is [number]"),
         ("account 31926819 USD, sort code 20-12-15", "account [number] USD, sort code [number]"),
+        ("Ring 555–1043, 850-1200 0 or 6120-6180", "Ring [number], [number] or [number]"),
+        ("tel 973-1048", "tel [number]"),
+        ("At 10:30 555 0143 rang", "At 10:30 [number] rang"),
+        ("Cards 5555,5555,5555,4444 and 5555_5555_5555_4444", "Cards [number] and [number]"),
+        ("See /reset?user=pat%40example.org", "See /reset?user=[email]"),
         ("Send 31926819 $40", "Send [number] $40"),
     ],
 )
@@ -49,6 +54,9 @@ def test_personal_details_are_masked(text, masked):
         "Open 9.00-17.30 or 09:00 - 17:30, or 24/7?",
         "Error 404 on the card ending 4444, order 123456",
         "My account 2026-03-04 statement has 2 items @ 4.50",
+        "Who lived in 973–1048, or ruled 1066-1087?",
+        "Is it 500–1000 points, 1000-2000, 1 000 000 or 1.250.000?",
+        "Closed on March 3-10 2026?",
         "Does the RTX 4090 fit, @support?",
     ],
 )
@@ -56,6 +64,6 @@ def test_prices_dates_and_short_numbers_stay(text):
     assert mask(text) == text
 
 
-@pytest.mark.parametrize("piece", ["a", "a'", "a.", "1", "1 ", "1,", "1:", "@a", "a-", "account ", "$"])
+@pytest.mark.parametrize("piece", ["a", "a'", "a.", "1", "1 ", "1,", "1:", "@a", "a-", "a%40", "1_", "account ", "$"])
 def test_a_long_message_is_masked_to_its_end(piece):
     assert mask(piece * 20_000 + " @ then sam@example.org").endswith(" then [email]")

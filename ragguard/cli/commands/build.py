@@ -19,6 +19,9 @@ from ragguard.system.tree import WorkingTree, as_text
 from ragguard.testset.selection import Rules, Selector
 from ragguard.testset.summary import summarise
 
+# Bounded, since Fraction would work out 1e-999999999 in full.
+_FRACTION = r"(?=\.?\d)\d{0,9}(?:\.\d{0,30})?(?:[eE]-?\d\d?)?|\d{1,9}/[1-9]\d{0,8}"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -64,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _threshold(text: str) -> Fraction:
-    if re.fullmatch(r"\d{0,9}\.?\d{0,30}(?<=\d)|\d{1,9}/[1-9]\d{0,8}", text) and 0 < Fraction(text) <= 1:
+    if re.fullmatch(_FRACTION, text) and 0 < Fraction(text) <= 1:
         return Fraction(text)
     raise argparse.ArgumentTypeError("give a number above 0 and up to 1, such as 0.8")
 
