@@ -115,3 +115,16 @@ def test_a_statement_is_found_around_its_citation_and_apart_from_its_subject():
 def test_marking_never_changes_the_text(text, phrases):
     cut = pieces(text, offending=phrase_spans(text, phrases), unsupported=statement_spans(text, phrases))
     assert "".join(piece if isinstance(piece, str) else piece[0] for piece in cut) == text
+
+
+def test_topics_past_the_worst_few_are_folded():
+    page = page_of(report_of(*(passing(f"c{n}", topic=f"fine {n}") for n in range(30)), regressed("r", topic="worst")))
+    shown, _, folded = page.partition("<summary>25 more topics</summary>")
+    assert 'data-topic="worst"' in shown
+    assert (shown.count("data-topic="), folded.count("data-topic=")) == (6, 25)
+
+
+def test_a_tile_agrees_with_its_count():
+    page = page_of(report_of(failing("a"), failing("b"), crashed("c")))
+    assert "<strong>2</strong>known failures<" in page
+    assert "<strong>1</strong>error<" in page

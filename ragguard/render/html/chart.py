@@ -10,7 +10,8 @@ from ragguard.core.results import Before, CaseResult
 from ragguard.core.wording import counted, one_line
 from ragguard.render.markup import Markup, tag
 
-MOST_TOPICS = 24
+OPEN_TOPICS = 6  # about the height of the table beside the chart
+MOST_TOPICS = 200
 
 # In the order in which they stack. A hit that breaks another check is not shown as a hit.
 _LABELS = {
@@ -50,15 +51,16 @@ def outcome_chart(suite: str, cases: Sequence[CaseResult]) -> Markup | None:
     rows = [_row(tag("strong", "All cases"), whole, bool(whole.before))]
     if any(topics):
         rows += [_row(_topic_link(suite, topic), tally, bool(whole.before)) for topic, tally in ranked[:MOST_TOPICS]]
+    shown, folded = rows[: OPEN_TOPICS + 1], rows[OPEN_TOPICS + 1 :]
     unseen = len(ranked) - MOST_TOPICS
+    rest = tag("p", f"{counted(unseen, 'more topic')} can be chosen in the list below.", class_="quiet")
+    summary = tag("summary", counted(len(ranked) - OPEN_TOPICS, "more topic"))
     legend = (tag("li", label, class_=kind) for kind, label in _LABELS.items() if kind in whole.now + whole.before)
     return tag(
         "figure",
         tag("figcaption", tag("h3", "Outcomes by topic"), tag("ul", legend, class_="legend")),
-        rows,
-        tag("p", f"{counted(unseen, 'more topic')} can be chosen in the list below.", class_="quiet")
-        if unseen > 0
-        else None,
+        shown,
+        tag("details", summary, folded, rest if unseen > 0 else None) if folded else None,
         class_="chart",
     )
 

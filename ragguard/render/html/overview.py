@@ -48,18 +48,19 @@ def _header(report: Report, found: dict[str, findings.Section]) -> Markup:
         tag("span", "compared with ", base),
     )
     counts = Counter(state for state, _, _ in worst_first(report, found))
-    tiles = (
-        tag("li", tag("a", tag("strong", f"{count:,}"), label, href="#cases", data_state=label, class_=tone))
-        for (label, tone), count in counts.items()
-    )
     return tag(
         "header",
         tag("p", about, class_="about"),
         tag("h1", title(report, found)),
-        tag("ul", tiles, class_="tiles"),
+        tag("ul", (_tile(state, count) for state, count in counts.items()), class_="tiles"),
         (tag("p", message(note), class_="quiet") for note in report.notes),
         class_=f"card {_VERDICTS[report.verdict].tone}",
     )
+
+
+def _tile(state: State, count: int) -> Markup:
+    content = tag("strong", f"{count:,}"), state.after(count)
+    return tag("li", tag("a", content, href="#cases", data_state=state.label, class_=state.tone))
 
 
 def _heading(text: str, count: int) -> Markup:

@@ -13,14 +13,19 @@ from ragguard.render.findings import Section
 class State(NamedTuple):
     label: str
     tone: str  # a class in report.css
+    plural: str = ""  # where the label is a noun
+
+    def after(self, count: int) -> str:
+        """The label as it reads after a number."""
+        return self.label if count == 1 else self.plural or self.label
 
 
 # By the keys of `findings.SECTION_TITLES`.
 STATES = {
-    "error": State("error", "bad"),
+    "error": State("error", "bad", "errors"),
     "regressed": State("regressed", "bad"),
-    "new": State("new failure", "bad"),
-    "unrecorded": State("unrecorded fix", "bad"),
+    "new": State("new failure", "bad", "new failures"),
+    "unrecorded": State("unrecorded fix", "bad", "unrecorded fixes"),
     "tolerated": State("within chance", "warn"),
     "accepted": State("accepted", "warn"),
     "inherited": State("inherited", "warn"),
@@ -28,7 +33,7 @@ STATES = {
     "flaky": State("flaky", "warn"),
     "better": State("better", "good"),
     "failing": State("failing", "warn"),
-    "known": State("known failure", "plain"),
+    "known": State("known failure", "plain", "known failures"),
 }
 PASSED = State("passed", "good")
 SKIPPED = State("skipped", "plain")
