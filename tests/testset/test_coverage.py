@@ -157,3 +157,10 @@ def test_only_an_id_that_was_not_given_changes_with_the_title(project, given, ga
     room = {**given, "title": "Room 12", "text": "The fossils are upstairs."}
     project.configure(corpus=[room], cases=[{"question": "Where are the fossils?", "expected": "room-12"}])
     assert gaps_of(project) == gaps
+
+
+def test_a_fact_that_cannot_be_unique_is_as_rare_as_it_can_be(project):
+    texts = ["Bags stay 4 hours.", "Bags stay 4 hours. Coats too.", "The tour takes 4 hours."]
+    project.configure(corpus=[{"id": f"d{n}", "text": text} for n, text in enumerate(texts)], cases=[DOGS])
+    facts = [draft.fact for draft in coverage_of(project).drafts if draft.fact]
+    assert facts == ["stay 4 hours", "stay 4 hours", "takes 4 hours"]

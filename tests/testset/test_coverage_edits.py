@@ -23,6 +23,7 @@ def changes(text):
         ("Two years for the one who buys", [("Two years", "three years")]),
         ("退款需要７天", [("７", "８")]),
         ("1. See https://example.org/2024 on COVID-19 and H1N1, v2.1", []),
+        ("SARS-CoV-2, once 2019-nCoV, hits the under-5s", [("5s", "6s")]),
     ],
 )
 def test_numbers_are_changed_with_their_units(text, expected):

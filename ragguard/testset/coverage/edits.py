@@ -20,8 +20,9 @@ _SPELT = (
 _TIME = r"(?:(?:business|working|calendar) )?(?:second|minute|hour|day|night|week|month|year)s?\b"
 _CURRENCY = r"[$€£¥₹₩₽]|\b(?:USD|EUR|GBP|CHF|INR|Rs\.?)"
 _DIGITS = r"\d+(?:[-/]\d+){2,}|\d+(?:[.,:]\d+)*"
-# Links, list markers and names such as COVID-19 are matched only to step over them.
-_NO_VALUE = r"https?://\S+|^[ \t]{0,8}\d\d?[.)] (?=\S)|(?<![A-Za-z])(?:[A-Z]{2,}-|[A-Za-z]+)\d[A-Za-z\d.]*"
+_NAME = r"(?<![A-Za-z])[A-Za-z]+(?:(?<=[A-Za-z][A-Z])-)?\d[A-Za-z\d.]*|\d+-[a-z]+[A-Z]"  # H1N1, SARS-CoV-2, 2019-nCoV
+# Links, list markers and names are matched only to step over them.
+_NO_VALUE = rf"https?://\S+|^[ \t]{{0,8}}\d\d?[.)] (?=\S)|{_NAME}"
 _NUMBERS = re.compile(
     rf"(?!{_CURRENCY})(?:{_NO_VALUE})"
     rf"|(?P<currency>(?:{_CURRENCY}) ?)?(?P<digits>{_DIGITS})(?P<suffix>[A-Za-z]+| ?[%€])?"

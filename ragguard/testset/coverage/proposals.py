@@ -48,7 +48,7 @@ def _for_number(edit: Edit, number: Number, search: CorpusSearch) -> CaseRow:
     # The fact must vanish with the edit, and should not come back through another document.
     telling = [fact for fact in _widening(left, number.before, right) if not contains(edited, fold(fact))]
     unique = (fact for fact in telling if all(at == edit.position for at in search.find(fact)))
-    fact = next(unique, telling[0] if telling else number.before)
+    fact = next(unique, None) or min(telling, key=lambda fact: len(search.holding([fact])), default=number.before)
     return CaseRow(derive_id(f"{document.id} {number.before}"), question, document.topic, document.id, fact, draft=True)
 
 
