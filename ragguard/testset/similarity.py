@@ -34,10 +34,9 @@ def word_set(text: str) -> WordSet:
 
 
 def _defeats_word_pattern(char: str) -> bool:
-    """A combining mark, or a letter from Thai onwards, where the scripts without spaces lie."""
-    if char in _EMOJI_MARKS:
-        return False
-    return unicodedata.category(char)[0] == "M" or (char >= "\u0e00" and char.isalpha())
+    """A combining mark, or a caseless letter from Thai onwards, where the scripts without spaces lie."""
+    category = unicodedata.category(char)
+    return (category[0] == "M" and char not in _EMOJI_MARKS) or (category == "Lo" and char >= "\u0e00")
 
 
 def word_counts(sets: Iterable[WordSet]) -> Counter[str]:

@@ -58,7 +58,7 @@ def test_crowded_shelves_give_every_match(threshold):
         ]
 
 
-@given(st.text(st.sampled_from("aBzéÉßΣж\ufe0f_09 '’-.…£€™½²—“\n\u200b\xa0🙂")))
+@given(st.text(st.sampled_from("aBzéÉßΣжệﬁ\ufe0f_09 '’-.…£€™½²—“\n\u200b\xa0🙂")))
 def test_words_of_spaced_scripts_are_the_runs_of_word_characters(text):
     assert set(word_set(text)) == set(re.findall(r"\w+", text.lower()))
 
