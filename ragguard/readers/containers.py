@@ -41,7 +41,12 @@ def _is_row(file: InputFile, value: Any) -> bool:
     nested = any(column.partition(".")[0] in value for column in file.columns.values() if "." in column)
     layout = find_layout(file, list(value))
     held = [value[layout.name_of(field)] for field in REQUIRED[file.role] if layout.has(field)]
-    return nested or any(not isinstance(item, (list, dict)) for item in held)
+    return nested or any(map(_is_single, held))
+
+
+def _is_single(value: Any) -> bool:
+    """Whether this is one field's value, as an answer written {text: ...} is."""
+    return isinstance(value.get("text"), str) if isinstance(value, dict) else not isinstance(value, list)
 
 
 def _holds_rows(file: InputFile, value: Any) -> bool:
@@ -60,12 +65,17 @@ def _lists(file: InputFile, value: Any) -> list[str]:
 def _grouped(file: InputFile, item: Any, line: int) -> Records:
     """A row, or the rows of a group such as {category: ..., questions: [...]}."""
     nests = isinstance(item, dict) and any(isinstance(inner, list) for inner in item.values())
-    if nests and not _is_row(file, item) and len(keys := _lists(file, item)) == 1:
+    if nests and not _has_own_text(file, item) and len(keys := _lists(file, item)) == 1:
         layout = find_layout(file, [key for key in item if isinstance(item[key], str)])
         topic = item.get(layout.name_of("topic") or layout.name_of("title"))
         yield from _with_topic(file, find_records(file, item[keys[0]], line), topic)
     else:
         yield line, item
+
+
+def _has_own_text(file: InputFile, item: dict[str, Any]) -> bool:
+    """Whether it is a row by more than a description, which a group may have as well."""
+    return _is_row(file, {key: value for key, value in item.items() if key != "description"})
 
 
 def _with_topic(file: InputFile, records: Records, topic: str | None) -> Records:
@@ -83,6 +93,9 @@ def _in_mapping(file: InputFile, mapping: dict[str, Any], line: int) -> Records:
     elif not lists and (columns := _columns(file, mapping)):
         for at, values in enumerate(zip(*columns.values(), strict=True)):
             yield line_at(next(iter(columns.values())), [at], line), dict(zip(columns, values, strict=True))
+    elif file.role == "document" and not named and len(lists) == len(mapping) > 1:
+        for topic in lists:
+            yield from _with_topic(file, find_records(file, mapping[topic], line_at(mapping, [topic], line)), topic)
     elif keys := named or lists:
         if len(keys) > 1:
             message = f"holds several lists of rows ({quote_all(keys)})"

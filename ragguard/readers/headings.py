@@ -24,8 +24,21 @@ _UNSPACED_HEADING = re.compile(r"^(#{1,6})(?:[\xa0\u3000]|(?<=##)(?=[^#\s].*[?�
 _HTML_ID = re.compile(r"""\bid=["']([^"']+)""")
 _ANCHOR = re.compile(r"\{ ?:? ?#([\w.-]+) ?\}$")
 _LABEL = re.compile(r"(?:Q(?:uestion)? ?\d*[:.)]|\d{1,3}[.)])\s+", re.IGNORECASE)
-# A line that serves as a heading: all bold, or labelled as a question.
-_LEAD = re.compile(r"^(?:[-*] |\d{1,3}\. )?((?:\*\*|__)[^\n]+(?:\*\*|__)|(?:\*\*)?Q(?:uestion)? ?\d*[:.][^\n]+)$", re.M)
+# What serves as a question's heading in a page that has few real ones. The first group of each is the question.
+_LEADS = (
+    r"^(?:[-*] |\d{1,3}\. )?((?:\*\*|__)[^\n]+(?:\*\*|__))(?:[ \\]*|<br ?/?>)$",  # a bold line
+    r"^(?:[-*] |\d{1,3}\. )?(\*\*[^\n*]+[?？]\*\*)",  # bold, with the answer on the same line
+    r"^(?:[-*] |\d{1,3}\. )?((?:\*\*)?Q(?:uestion)? ?\d*(?:\*\*)?[:.][^\n]+?)(?: (?=A(?:nswer)?: )|$)",
+    r"^(?:[-*>]|\d{1,3}\.) #{1,6} ([^\n]+)$",  # a heading inside a list or a quotation
+    r"^(?:>|\d{1,3}\.) ([^\n]+[?？]) *$(?!\s*(?:>|\d{1,3}\.) )",  # unless it is one of a run with no answers
+    r'^(?:\?\?\?\+?|!!!) \w+ "([^\n]+)" *$',  # MkDocs
+    r'<Accordion(?:Item)? title="([^\n"]+)"[^<>]*>',  # MDX
+)
+_UNMARKED_QUESTION = re.compile(
+    r"(?:(?:how|what|when|where|which|who|why) (?:are|can|do|does|is|should|will)"
+    r"|(?:are|can|do|does|is|should|will) (?:i|it|my|there|we|you))\b",
+    re.IGNORECASE,
+)
 _LONGEST_TITLE = 1000
 BELOW_HEADINGS = 7  # the level of a summary or a bold line
 
@@ -84,10 +97,14 @@ class Page:
         found = list(self._marked())
         taken = {heading.line for heading in found}
         found += [heading for heading in self._in_html() if heading.line not in taken]
-        taken = {heading.line for heading in found}
-        leads = [heading for heading in self._leads() if heading.asks and heading.line not in taken]
-        if len(leads) > 2 * sum(heading.asks and heading.level > 1 for heading in found):
+        leads = self._leads(taken={heading.line for heading in found})
+        # The page's own title may be a question too.
+        questions = sum(heading.asks and (at > 0 or heading.level > 1) for at, heading in enumerate(found))
+        if len(leads) > max(2 * questions, bool(found)):
             found += leads
+        if not any(heading.asks for heading in found):
+            for heading in found:
+                heading.asks = heading.level > 1 and bool(_UNMARKED_QUESTION.match(heading.title))
         return sorted(found, key=lambda heading: heading.start)
 
     def _check_fences(self) -> None:
@@ -113,10 +130,14 @@ class Page:
                 level = int(match[1][1]) if match[1][1].isdigit() else BELOW_HEADINGS
                 yield self._heading(match.start(), match.end(), level, match[3], match[2] or "")
 
-    def _leads(self) -> Iterator[Heading]:
-        for match in _LEAD.finditer(self.text):
-            if not self._in_code(match.start()):
-                yield self._heading(match.start(), match.end(), BELOW_HEADINGS, match[1])
+    def _leads(self, taken: set[int]) -> list[Heading]:
+        by_line: dict[int, Heading] = {}
+        for pattern in _LEADS:
+            for match in re.finditer(pattern, self.text, re.MULTILINE):
+                lead = self._heading(match.start(), match.end(), BELOW_HEADINGS, match[1])
+                if lead.asks and lead.line not in taken and not self._in_code(lead.start):
+                    by_line.setdefault(lead.line, lead)
+        return list(by_line.values())
 
     def _heading(self, start: int, end: int, level: int, source: str, attributes: str = "") -> Heading:
         source = " ".join(source.split())

@@ -12,11 +12,12 @@ from ragguard.readers.input_file import Role
 
 _QUESTION = (
     "questions q query queries user_input input prompt utterance user_question user_query question_text query_text "
-    "customer_question test_question user_message frage pregunta pergunta domanda vraag вопрос 问题 質問 질문"
+    "customer_question test_question faq_question ques user_message frage pregunta pergunta domanda vraag pertanyaan "
+    "вопрос 问题 質問 질문"
 )
 _ANSWER = (
-    "answer answers a response responses reply antwort respuesta resposta réponse risposta antwoord "
-    "ответ 答案 回答 답변"
+    "answer answers a ans faq_answer response responses reply antwort respuesta resposta réponse risposta antwoord "
+    "jawaban ответ 答案 回答 답변"
 )
 _TOPIC = "/ category intent topics theme section kategorie thema categoría catégorie tema"
 _CASE = {
@@ -50,10 +51,10 @@ _NAMES: dict[Role, dict[str, str]] = {
     "document": {
         "id": "/ doc_id document_id chunk_id faq_id qna_id qid article_id entry_id question_id docno slug",
         "text": f"{_ANSWER} answer_text content contents page_content body "
-        "/ passage chunk document article description solution truth ground_truth expected_output expected_answer "
-        "reference_answer reference context answer_html html",
-        "title": f"/ question {_QUESTION} heading headline subject faq name",
-        "topic": _TOPIC,
+        "/ accepted_answer bot_response passage chunk document article description solution truth ground_truth "
+        "expected_output expected_answer reference_answer reference context answer_html html",
+        "title": f"/ question {_QUESTION} question1 patterns utterances instruction heading headline subject faq name",
+        "topic": f"{_TOPIC} tag",
     },
     "case": _CASE,
     "trace": _TRACE,

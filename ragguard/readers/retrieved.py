@@ -41,7 +41,9 @@ def _document(item: Any) -> Retrieved:
             return Retrieved(name, text, _score(item.get("score")))
         return _from_mapping(item)
     if isinstance(item, (list, tuple)) and len(item) == 2 and not isinstance(item[0], (list, tuple)):
-        document = _document(item[0])  # a (document, score) pair, as vector stores return
+        document = _document(item[0])  # a (document, score) pair, as vector stores return, or (id, text)
+        if document.text is None and isinstance(item[1], str) and " " in item[1]:
+            return Retrieved(document.id, item[1])
         return Retrieved(document.id, document.text, _score(item[1]))
     if name := _id(item):
         return Retrieved(name)

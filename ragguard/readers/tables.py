@@ -81,7 +81,7 @@ def table_rows(file: InputFile, grid: list[Line], *, separated: bool = True) -> 
     elif faults := header_problems(file, layout, header_line):
         file.add(*faults)
     else:
-        for line, cells in body:
+        for line, cells in _with_line_breaks(body) if _is_qna_maker(layout) else body:
             if (fields := _cell_fields(file, layout, cells, line)) and (row := checked_row(file, fields, line)):
                 yield row
 
@@ -92,9 +92,22 @@ def _cell_fields(file: InputFile, layout: Layout, cells: list[str], line: int) -
     except ValueError as error:
         file.error(line, str(error), 'write it as ["first", "second"]')
         return None
+    if file.role == "document" and fields.keys() <= {"topic"} and sum(map(bool, cells)) == 1:
+        message = f"{quote(''.join(cells), 60)} stands alone in its row, so it is taken for a title and not read"
+        file.warn(line, message, "if it is an entry, fill in its text", "unread-text")
+        return None
     if not fields:
         file.error(line, f"this row has no {REQUIRED[file.role][0]}", "fill it in, or remove the row")
     return fields
+
+
+def _is_qna_maker(layout: Layout) -> bool:
+    return list(layout.names[:4]) == ["Question", "Answer", "Source", "Metadata"]
+
+
+def _with_line_breaks(lines: Iterable[Line]) -> Iterator[Line]:
+    """QnA Maker writes a line break as a backslash and an n, which would join the word after it."""
+    return ((line, [cell.replace("\\n", "\n") for cell in cells]) for line, cells in lines)
 
 
 def header_problems(file: InputFile, layout: Layout, line: int) -> list[Problem]:

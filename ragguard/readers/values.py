@@ -67,10 +67,24 @@ def _value(field: str, column: str, value: Any, *, cells: bool) -> Any:
     own_name = column == field and not cells
     if field in _LISTS and isinstance(value, str) and (not own_name or field == "contexts"):
         value = _listed(field, column, value.strip(), cells=cells)
+    if field in ("text", "answer", "reference") and column != field:
+        value = _prose(value, is_reference=field == "reference")
     blank = value == [] or (isinstance(value, str) and not value.strip())
     if blank and field not in _KEPT_BLANK and not (own_name and field in _REFUSED_BLANK):
         return None
     return value if field in ("retrieved", "contexts") else _typed(field, value, own_name=own_name)
+
+
+def _prose(value: Any, *, is_reference: bool) -> Any:
+    """A text as other tools wrap it: in {text: ...}, as SQuAD and schema.org do, or as ragas writes a ground truth."""
+    if isinstance(value, list):
+        return [_prose(item, is_reference=False) for item in value]
+    if is_reference and isinstance(value, str):
+        with suppress(ValueError):
+            listed = [] if value == "nan" else written_value(value)
+            if isinstance(listed, list) and all(isinstance(item, str) for item in listed):
+                return listed
+    return value.get("text", value) if isinstance(value, dict) else value
 
 
 def _typed(field: str, value: Any, *, own_name: bool) -> Any:

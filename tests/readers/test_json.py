@@ -40,6 +40,12 @@ def test_rows_are_found_with_their_lines(folder, name, content, lines):
         ("refunds: In 30 days.", ("refunds", "", "In 30 days.", None)),
         ("Any refunds?: In 30 days.", ("any-refunds", "Any refunds?", "In 30 days.", None)),
         ("- {category: Money, questions: [{q: Refunds, a: Yes}]}", ("refunds", "Refunds", "Yes", "Money")),
+        ("- {name: Money, description: All, faqs: [{q: Refunds, a: Yes}]}", ("refunds", "Refunds", "Yes", "Money")),
+        ("intents: [{tag: Money, patterns: [Refunds], responses: [Yes]}]", ("refunds", "Refunds", "Yes", "Money")),
+        (
+            "{'@context': x, mainEntity: [{name: Refunds, acceptedAnswer: {'@type': Answer, text: <p>Yes</p>}}]}",
+            ("refunds", "Refunds", "Yes", None),
+        ),
         ("qna: [{qid: r, q: [Refunds, Money back], a: Yes}]", ("r", "Refunds\nMoney back", "Yes", None)),
     ],
 )
@@ -69,6 +75,11 @@ def test_shapes_of_an_faq(folder, content, document):
 )
 def test_a_broken_file_is_a_located_error(folder, name, content, words):
     assert words in folder.error("cases", name, content)
+
+
+def test_an_faq_may_have_a_list_for_each_topic(folder):
+    documents = folder.read("documents", "d.yaml", "Money: [{q: Cost, a: $5}]\nVisits: [{q: Open, a: Daily}]\n")
+    assert [(document.topic, document.text) for document in documents] == [("Money", "$5"), ("Visits", "Daily")]
 
 
 def test_retrieved_documents_are_not_taken_for_rows(folder):

@@ -17,6 +17,16 @@ PAGES = {
     "labels": "Q: Open?\nA: Daily.\n\n**Q2: Cost?**\n**A:** $5.\n",
     "numbered": "## Contents\n- a\n## 1. Open?\nDaily.\n## 2. Cost?\n$5.\n",
     "commented out": "## Open?\nDaily.\n<!--\n## Parking?\nFree.\n-->\n## Cost?\n$5.\n",
+    "title beside them": "## Common questions\n- [Open?](#open)\n## Open?\nDaily.\n## Cost?\n$5.\n## Index\n[A](#a)",
+    "bold, line break": "# FAQ\n**Open?**  \nDaily.\n\n**Cost?**<br>\n$5.\n",
+    "bold, one line": "# FAQ\n- **Open?** Daily.\n- **Cost?** $5.\n",
+    "bold labels": "**Q:** Open?\n**A:** Daily.\n\n**Q**: Cost?\n**A**: $5.\n",
+    "labels, one line": "Q: Open? A: Daily.\nQ: Cost? A: $5.\n",
+    "in a list": "# FAQ\n* ### Open?\n  Daily.\n* ### Cost?\n  $5.\n",
+    "numbered list": "# FAQ\n1. Open?\n\n   Daily.\n2. Cost?\n   $5.\n",
+    "quoted": "# FAQ\n> Open?\n\nDaily.\n\n> Cost?\n\n$5.\n",
+    "mkdocs": '# FAQ\n??? question "Open?"\n    Daily.\n\n???+ faq "Cost?"\n    $5.\n',
+    "mdx": '<Accordion title="Open?">\nDaily.\n</Accordion>\n<Accordion title="Cost?" icon="tag">$5.</Accordion>',
     "table": "# FAQ\n\n| Question | Answer |\n|---|---|\n| Open? | Daily. |\n| Cost? | $5. |\n",
 }
 
@@ -37,6 +47,26 @@ def test_sections_are_topics_and_subheadings_stay_in_their_entry(folder):
     ]
 
 
+@pytest.mark.parametrize("mark", ["?", ""])
+def test_a_topic_need_not_hold_a_question(folder, mark):
+    page = f"# Help\n## Visits\n### When do you open{mark}\nAt 9.\n## Faults\n### It leaks\nCall.\n### It hums\nWait.\n"
+    found = [(document.topic, document.text) for document in folder.read("documents", "faq.md", page)]
+    assert found == [("Visits", "At 9."), ("Faults", "Call."), ("Faults", "Wait.")]
+
+
+def test_text_that_no_entry_holds_is_reported(folder):
+    page = "Draft.\n# FAQ\n* [Pay?](#pay)\n## Money\nPrices include tax.\n### Pay?\nBy card.\n"
+    assert [document.text for document in folder.read("documents", "faq.md", page)] == ["By card."]
+    assert [(problem.rule, problem.line) for problem in folder.problems] == [("unread-text", 1), ("unread-text", 4)]
+    assert "Prices include tax." in folder.problems[1].message
+
+
+@pytest.mark.parametrize("answer", ["1. Is it on?\n2. Is it wet?\n3. Is it old?", "<p>Type</p>\n\n```\n<div>\n```"])
+def test_a_checklist_and_code_stay_in_their_answer(folder, answer):
+    documents = folder.read("documents", "faq.md", f"# Broken?\n{answer}\n# Cost?\n$5.\n")
+    assert [document.text for document in documents] == [answer, "$5."]
+
+
 def test_a_page_without_questions_is_cut_at_its_sections(folder):
     documents = folder.read("documents", "faq.md", "# Help\n## Refunds\n30 days.\n## Shipping\nFree.\n")
     assert [(document.id, document.text) for document in documents] == [("refunds", "30 days."), ("shipping", "Free.")]
@@ -48,7 +78,7 @@ def test_a_fence_that_hides_questions_is_an_error(folder):
 
 def test_a_folder_gives_a_document_for_each_article_and_each_faq_entry(folder):
     folder.write("kb/billing/refunds.md", "# Refunds\n\nIntro.\n## Cards\n30 days.\n## Why?\nBanks.\n")
-    folder.write("kb/faq.md", PAGES["headings"])
+    folder.write("kb/faq.md", PAGES["html"])
     folder.write("kb/hours.txt", "Open daily.\n\nClosed at night.\n")
     for ignored in ("kb/logo.png", "kb/.draft.md", "kb/~$faq.xlsx", "kb/ragguard.yaml"):
         folder.write(ignored, b"\0")
@@ -73,6 +103,17 @@ def test_a_folder_gives_a_document_for_each_article_and_each_faq_entry(folder):
 def test_a_corpus_in_a_text_file(folder, content):
     documents = folder.read("documents", "d.txt", content)
     assert [(document.id, document.text) for document in documents] == [("d1", 'Say "hi", then go.'), ("d2", "a | b")]
+
+
+def test_further_columns_in_a_text_file_are_kept_and_reported(folder):
+    documents = folder.read("documents", "d.txt", "d1|Open?|Daily.\nd2|Free.|checked\n")
+    assert [(document.title, document.text) for document in documents] == [("Open?", "Daily."), ("", "Free.|checked")]
+    assert [problem.rule for problem in folder.problems] == ["no-header"]
+
+
+def test_a_title_is_no_entry_and_an_answer_may_ask_back(folder):
+    documents = folder.read("documents", "d.txt", "Shop FAQ\n\nOpen?\nToday?\nYes.\n\nCost?\n$5.\n")
+    assert [(document.title, document.text) for document in documents] == [("Open?", "Today?\nYes."), ("Cost?", "$5.")]
 
 
 def test_cases_in_a_text_file(folder):

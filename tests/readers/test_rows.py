@@ -179,6 +179,7 @@ def test_a_repeated_document_id_names_both_places(folder):
         ({"text": "t", "metadata": {"id": "d1", "source": "a.md", "score": "0.5"}}, Retrieved("d1", "t", 0.5)),
         ({"node": {"id_": "n1", "text": "t"}, "score": 1}, Retrieved("n1", "t", 1.0)),
         ([{"page_content": "t"}, 0.25], Retrieved("", "t", 0.25)),
+        (["d1", "Open daily."], Retrieved("d1", "Open daily.")),
     ],
 )
 def test_shapes_of_a_retrieved_document(item, document):

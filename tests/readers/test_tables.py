@@ -24,6 +24,9 @@ SAVED = {
     "spaces": CLEAN.replace(',"', ', "').replace(",£", ", £"),
     "index": ",id,question,fact\n" + "".join(f"{n},{row}\n" for n, row in enumerate(CLEAN.splitlines()[1:])),
     "unnamed notes": CLEAN.replace("fact\n", "fact,\n").replace("£5", "£5,check this"),
+    "spaces after quotes": CLEAN.replace('",', '" ,'),
+    "quotes not doubled": CLEAN.replace('""', '"'),
+    "quotes escaped": CLEAN.replace('""when""', r"\"when\""),
     "fenced": f"```csv\n{CLEAN}```\n",
     "no header": CLEAN.partition("\n")[2],
 }
@@ -65,6 +68,8 @@ def test_lines_count_the_breaks_inside_cells(folder):
     "content, words",
     [
         ('question,fact\na,b\n"c,d\ne,f\n', "c.csv:3: a quote in this row is not closed"),
+        ('question,fact\n"a,b\nc,"d"\n', "c.csv:2: a quote in this row is not closed"),
+        ('question,fact\n"a "b,"c"d\n', "c.csv:2: a quote in this row is not closed"),
         ("question,fact\na,b\nWell, is it?,yes\n", "c.csv:3: this row has 3 cells, but the header has 2"),
         ("question,fact,\na,b,\nWell, is it?,yes,\n", "c.csv:3: this row has 3 cells"),
         ("question,fcat\na,b\n", "c.csv:1: unknown key “fcat”; did you mean fact?"),
@@ -93,6 +98,26 @@ def test_a_first_row_of_data_is_no_header_though_its_id_is_a_known_name(folder):
     documents = folder.read("documents", "d.csv", "a,Refunds take 30 days.\nb,Shipping is free.\n")
     assert [(document.id, document.text[:4]) for document in documents] == [("a", "Refu"), ("b", "Ship")]
     assert [problem.rule for problem in folder.problems] == ["no-header"]
+
+
+def test_a_section_row_or_a_footer_is_reported_and_no_entry(folder):
+    content = "No.,Category,Ques,Ans\n,Visits\n1,,Open?,Daily.\nLast edited in May\n"
+    assert [document.text for document in folder.read("documents", "d.csv", content)] == ["Daily."]
+    assert [(problem.rule, problem.line) for problem in folder.problems] == [("unread-text", 2), ("unread-text", 4)]
+
+
+def test_qna_maker_repeats_an_id_for_each_wording_and_escapes_line_breaks(folder):
+    rows = "".join(f"{question}\tAllow:\\n30 days\tEditorial\t\t7\n" for question in ("Refunds?", "Money back?"))
+    documents = folder.read("documents", "d.tsv", f"Question\tAnswer\tSource\tMetadata\tQnaId\n{rows}")
+    assert {document.id: document.text for document in documents} == dict.fromkeys(
+        ["7", "money-back"], "Allow:\n30 days"
+    )
+
+
+def test_ragas_ground_truths_may_be_a_list_or_nan(folder):
+    content = "question,contexts,ground_truths\na,['x'],['At nine.']\nb,['x'],nan\nc,['x'],[1] says so\n"
+    references = [case.expect.reference for case in folder.read("cases", "c.csv", content)]
+    assert references == ["At nine.", None, "[1] says so"]
 
 
 def test_a_tsv_need_not_quote(folder):

@@ -57,20 +57,42 @@ def _fit(file: InputFile, text: str, separator: str) -> tuple[int, bool, float, 
 def _grid(file: InputFile, text: str, separator: str) -> list[Line]:
     grid: list[Line] = []
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            if any(cells):
-                grid.append((line, cells))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise file.row_too_large(line) from error
-        if separator in "\t|" and (unquoted := _unquoted(text, separator)):
-            return unquoted
-        remedy = 'close the quote at the end of its cell, and write a quote inside a cell twice ("")'
-        raise file.fatal(line, "a quote in this row is not closed where its cell ends", remedy, "syntax") from error
-    return _single_column(file, grid, separator)
+    lines: list[str] = []  # split only once a row is wrongly quoted
+    while True:
+        line = reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return _single_column(file, grid, separator)
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise file.row_too_large(line) from error
+            if not lines and separator in "\t|" and (unquoted := _unquoted(text, separator)):
+                return unquoted
+            lines = lines or text.split("\n")
+            if reader.line_num > line or not (cells := _loosely_quoted(lines[line - 1], separator)):
+                remedy = 'close the quote at the end of its cell, and write a quote inside a cell twice ("")'
+                message = "a quote in this row is not closed where its cell ends"
+                raise file.fatal(line, message, remedy, "syntax") from error
+        if any(cells):
+            grid.append((line, cells))
+
+
+def _loosely_quoted(line: str, separator: str) -> list[str]:
+    """The cells of a row typed by hand, with spaces after a quote or inner quotes not doubled. Empty if in doubt."""
+    cells: list[str] = []
+    pieces: list[str] = []  # of the quoted cell that is open
+    quotes = 0
+    for piece in line.split(separator):
+        if not pieces and not piece.lstrip().startswith('"'):
+            cells.append(piece)
+            continue
+        pieces.append(piece)
+        quotes += piece.count('"')
+        if quotes % 2 == 0 and piece.rstrip().endswith('"'):
+            cells.append(separator.join(pieces).strip()[1:-1].replace('""', '"').replace('\\"', '"'))
+            pieces = []
+    return [] if pieces else cells
 
 
 def _unquoted(text: str, separator: str) -> list[Line]:

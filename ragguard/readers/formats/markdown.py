@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import Any
 
 from msgspec import Struct
 
+from ragguard.core.wording import quote
 from ragguard.readers.headings import Heading, Page
 from ragguard.readers.input_file import InputFile, Row
 from ragguard.readers.markup import html_text
@@ -15,9 +18,13 @@ from ragguard.readers.records import record_rows
 from ragguard.readers.tables import Line, find_header, table_rows
 
 _ANSWER_LABEL = re.compile(r"(?:\*\*)?A(?:nswer)? ?\d*(?:\*\*)?:(?:\*\*(?=\s))?\s*")
-_WRAPPERS = re.compile(r"</?(?:details|dl|dd)(?:\s[^<>]*)?>|<a (?:name|id)=[^<>]*></a>", re.IGNORECASE)
+_WRAPPERS = re.compile(
+    r"</?(?:details|summary|dl|dd|Accordion(?:Item|Group)?)(?:\s[^<>]*)?>|<a (?:name|id)=[^<>]*></a>", re.IGNORECASE
+)
 _CELL_BAR = re.compile(r"(?<!\\)\|")
 _CONTENTS = ("contents", "table of contents", "toc")
+_PAGE_TITLE = re.compile(r"\bfaqs?\b|\bquestions\b|\bq ?& ?a\b", re.IGNORECASE)
+_NAVIGATION = re.compile(r"(?:[-*+] |\d+\. )?\[.*\]\(#[^()]*\)|\[+_?toc_?\]+|\W*", re.IGNORECASE)
 
 
 class _Section(Struct):
@@ -28,6 +35,12 @@ class _Section(Struct):
     @property
     def holds_questions(self) -> bool:
         return any(child.heading.asks or child.holds_questions for child in self.children)
+
+
+class _Entry(Struct):
+    heading: Heading
+    text: str
+    topic: str | None
 
 
 def read(file: InputFile) -> Iterator[Row]:
@@ -41,14 +54,17 @@ def text_rows(file: InputFile, text: str) -> Iterator[Row]:
     asks = any(heading.asks for heading in headings)
     if not asks and (file.page is None or file.role != "document") and (grid := _table(file, page)):
         return table_rows(file, grid)
-    if not asks and len(sections) == 1 and len(sections[0].children) > 1:
-        sections = sections[0].children  # under the page's own title
-    entries = list(_entries(page, sections, None))
-    questions = sum(heading.asks for heading, _, _ in entries)
+    faq = _Faq(page, headings)
+    entries = list(faq.entries(sections, None))
+    questions = sum(entry.heading.asks for entry in entries)
     is_article = len(entries) < 2 or questions * 2 <= len(entries)
-    if file.role == "document" and (is_article if file.page else not asks and len(entries) < 2):
-        return record_rows(file, _whole_page(file, page, headings))
-    return record_rows(file, ((entry[0].line, _record(file, *entry)) for entry in entries))
+    if file.role == "document":
+        if is_article if file.page else not asks and len(entries) < 2:
+            return record_rows(file, _whole_page(file, page, headings))
+        for line, introduction in faq.introductions:
+            message = f"{quote(introduction, 60)} is under no question, so it is not read"
+            file.warn(line, message, "if it answers something, give it a heading of its own", "unread-text")
+    return record_rows(file, ((entry.heading.line, _record(file, entry)) for entry in entries))
 
 
 def _outline(headings: list[Heading], end: int) -> list[_Section]:
@@ -63,22 +79,55 @@ def _outline(headings: list[Heading], end: int) -> list[_Section]:
     return top
 
 
-def _entries(page: Page, sections: list[_Section], topic: str | None) -> Iterator[tuple[Heading, str, str | None]]:
-    """Each entry's heading, text and topic. A heading over questions is their topic; any other is an entry."""
-    for section in sections:
+class _Faq:
+    """Tells a page's entries from its title and its topics."""
+
+    def __init__(self, page: Page, headings: list[Heading]) -> None:
+        self._page = page
+        self._first = headings[0] if headings else None
+        levels = Counter(heading.level for heading in headings if heading.asks)
+        self._question_level = max(levels, key=levels.__getitem__, default=0)
+        self.introductions: list[tuple[int, str]] = []  # the text that no entry holds, by line
+        self._pass_over(1, 0, headings[0].start if headings else 0)
+
+    def entries(self, sections: list[_Section], topic: str | None) -> Iterator[_Entry]:
+        for section in sections:
+            heading, children = section.heading, section.children
+            is_title = self._is_title(section, alone=len(sections) == 1)
+            if is_title or (not heading.asks and self._is_topic(section)):
+                self._pass_over(heading.line, heading.end, children[0].heading.start if children else section.end)
+                yield from self.entries(children, topic if is_title else heading.title)
+                continue
+            # Subheadings belong to the entry, up to the first that leads to another question.
+            others = list(dropwhile(lambda child: not (child.heading.asks or child.holds_questions), children))
+            text = _body(self._page, heading.end, others[0].heading.start if others else section.end)
+            if (heading.asks and not others) or (_is_content(text) and heading.title.lower() not in _CONTENTS):
+                yield _Entry(heading, text, topic)
+            yield from self.entries(others, topic)
+
+    def _is_title(self, section: _Section, *, alone: bool) -> bool:
         heading = section.heading
-        is_title = heading.level == 1 and len(sections) == 1 and bool(section.children)
-        if not section.holds_questions:
-            text = _body(page, heading.end, section.end)
-            if heading.asks or (text and heading.title.lower() not in _CONTENTS):
-                yield heading, text, topic
-        elif heading.asks and not is_title:
-            first = next(at for at, child in enumerate(section.children) if child.heading.asks or child.holds_questions)
-            if text := _body(page, heading.end, section.children[first].heading.start):
-                yield heading, text, topic
-            yield from _entries(page, section.children[first:], topic)
-        else:
-            yield from _entries(page, section.children, topic if is_title else heading.title)
+        if heading is not self._first:
+            return False
+        if not self._question_level:
+            return alone and len(section.children) > 1
+        is_named_so = not heading.asks and bool(_PAGE_TITLE.search(heading.title))
+        if alone:
+            return section.holds_questions and (heading.level == 1 or is_named_so)
+        return is_named_so and not section.children
+
+    def _is_topic(self, section: _Section) -> bool:
+        """Whether it is over questions, or over headings that stand where the page's questions do."""
+        return section.holds_questions or any(child.heading.level == self._question_level for child in section.children)
+
+    def _pass_over(self, line: int, start: int, end: int) -> None:
+        if _is_content(text := _body(self._page, start, end)):
+            self.introductions.append((line, text))
+
+
+def _is_content(text: str) -> bool:
+    """Whether it holds more than links to the page's own headings."""
+    return not all(_NAVIGATION.fullmatch(line.strip()) for line in text.split("\n"))
 
 
 def _body(page: Page, start: int, end: int) -> str:
@@ -86,17 +135,19 @@ def _body(page: Page, start: int, end: int) -> str:
     above, _, last = text.rpartition("\n")
     if last.strip() in ("---", "***", "___"):
         text = above.rstrip()
-    label = _ANSWER_LABEL.match(text)
-    return html_text(text[label.end() :] if label else text)
+    if label := _ANSWER_LABEL.match(text):
+        text = text[label.end() :]
+    return text if "`" in text else html_text(text)  # a tag in code is text
 
 
-def _record(file: InputFile, heading: Heading, text: str, topic: str | None) -> dict[str, Any]:
+def _record(file: InputFile, entry: _Entry) -> dict[str, Any]:
+    heading = entry.heading
     if file.role == "message":
-        return {"text": heading.title, "topic": topic}
+        return {"text": heading.title, "topic": entry.topic}
     title, body = ("title", "text") if file.role == "document" else ("question", "reference")
     # Pages may well share an anchor.
     name = f"{file.page}#{heading.id}" if file.page and heading.id else heading.id
-    return {"id": name, title: heading.title, body: text, "topic": topic}
+    return {"id": name, title: heading.title, body: entry.text, "topic": entry.topic}
 
 
 def _whole_page(file: InputFile, page: Page, headings: list[Heading]) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -63,32 +63,38 @@ def _is_other_header(file: InputFile, line: str) -> bool:
 
 def _barred(file: InputFile, lines: Lines) -> Records:
     rows = [(number, line) for number, line in lines if line.strip("| ")]
-    for number, line in rows[_title_lines(file, rows) :]:
+    rows = [(number, line) for number, line in rows[_title_lines(file, rows) :] if not _is_usual_header(file, line)]
+    _warn_of_further_columns(file, rows)
+    for number, line in rows:
         first, bar, rest = line.partition("|")
-        first = _unquoted(first)
-        if _is_usual_header(file, line):
-            continue
         if not bar:
             file.error(number, "this line has no |", f"write it as {_shape(file)}, on one line", "syntax")
         elif file.role == "document":
-            is_title = first.endswith(_QUESTION_MARKS) or len(first.split()) > 4
-            # A bar at the end is a stray separator, unless it closes a table's row.
-            text = rest.removesuffix("|") if rest.count("|") == 1 else rest
-            yield number, {"title" if is_title else "id": first, "text": _unquoted(text)}
+            yield number, _document(_unquoted(first), rest)
         else:
-            yield number, _case(first, [_unquoted(part) for part in rest.rstrip("|").split("|")])
+            yield number, _case(_unquoted(first), [_unquoted(part) for part in rest.rstrip("|").split("|")])
+
+
+def _warn_of_further_columns(file: InputFile, rows: Lines) -> None:
+    """A second bar on one line is part of its text. On every line, it may as well start a column of notes."""
+    if len(rows) > 1 and all(line.rstrip("| ").count("|") > 1 for _, line in rows):
+        message = f"has no header, and more columns than {_shape(file)}; all of them are read"
+        file.warn(rows[0][0], message, f"add a header row, such as {_shape(file)}|notes", "no-header")
 
 
 def _title_lines(file: InputFile, rows: Lines) -> int:
     """How many rows at the top are a title: a few words each, set off by a blank line or a header."""
     count = 0
     for at, ((number, line), (below, following)) in enumerate(pairwise(rows), 1):
-        words = line.rstrip("| ")
-        if "|" in words or len(words.split()) > 8 or words.endswith((".", *_QUESTION_MARKS)):
+        if not _is_title(line.rstrip("| ")):
             break
         if below > number + 1 or _is_usual_header(file, following):
             count = at
     return count
+
+
+def _is_title(line: str) -> bool:
+    return "|" not in line and len(line.split()) <= 8 and not line.endswith((".", "。", *_QUESTION_MARKS))
 
 
 def _unquoted(cell: str) -> str:
@@ -97,6 +103,17 @@ def _unquoted(cell: str) -> str:
     if len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1].replace('""', ""):
         return cell[1:-1].replace('""', '"')
     return cell
+
+
+def _document(first: str, rest: str) -> dict[str, Any]:
+    # A bar at the end is a stray separator, unless it closes a table's row.
+    text = rest.removesuffix("|") if rest.count("|") == 1 else rest
+    if first.endswith(_QUESTION_MARKS) or len(first.split()) > 4:
+        return {"title": first, "text": _unquoted(text)}
+    question, _, answer = text.partition("|")
+    if answer and question.rstrip().endswith(_QUESTION_MARKS):
+        return {"id": first, "title": _unquoted(question), "text": _unquoted(answer)}
+    return {"id": first, "text": _unquoted(text)}
 
 
 def _case(first: str, rest: list[str]) -> dict[str, Any]:
@@ -117,10 +134,16 @@ def _messages(lines: Lines) -> Records:
 
 def _paragraphs(lines: Lines) -> Records:
     """An entry for each line that asks a question; without those, for each paragraph, or else each line."""
-    asking = [at for at, (_, line) in enumerate(lines[:-1]) if line.endswith(_QUESTION_MARKS)]
     gaps = [at for at in range(1, len(lines)) if lines[at][0] > lines[at - 1][0] + 1]
+    asking: list[int] = []
+    for at, (_, line) in enumerate(lines[:-1]):
+        if line.endswith(_QUESTION_MARKS) and asking[-1:] != [at - 1]:  # an answer may open with a question
+            asking.append(at)
     is_faq = len(asking) > 1 and len(asking) * 4 > len(gaps)
-    starts = sorted({0, *asking}) if is_faq else [0, *gaps] if gaps else list(range(len(lines)))
+    if is_faq:
+        starts = asking if asking[0] == 1 and _is_title(lines[0][1]) else sorted({0, *asking})
+    else:
+        starts = [0, *gaps] if gaps else list(range(len(lines)))
     for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
         first, *rest = (line for _, line in lines[start:end])
         if rest and first.endswith(_QUESTION_MARKS):

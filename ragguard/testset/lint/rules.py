@@ -147,7 +147,15 @@ RULES: dict[str, tuple[Literal["error", "warning"], Callable[[Survey], Iterator[
     "only-drafts": ("warning", _only_drafts),
 }
 # Raised while reading, and switched off like the rules.
-READERS_WARNINGS = ("no-header", "not-utf-8", "unread-file", "unread-sheet", "unread-trace", "unchecked-assertion")
+READERS_WARNINGS = (
+    "no-header",
+    "not-utf-8",
+    "unread-file",
+    "unread-sheet",
+    "unread-text",
+    "unread-trace",
+    "unchecked-assertion",
+)
 
 
 def lint(survey: Survey) -> Iterator[Problem]:
