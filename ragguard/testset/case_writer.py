@@ -57,9 +57,10 @@ def as_yaml_entry(fields: Mapping[str, object]) -> str:
     """One case as an item of a YAML list."""
     import yaml
 
-    # The C emitter would write emoji as escapes, and Python's would let a NEL be read as a space.
-    verbatim = "\x85" not in json.dumps(fields, ensure_ascii=False)
-    return yaml.safe_dump([fields], sort_keys=False, allow_unicode=verbatim, width=float("inf"))
+    # The C emitter is the quicker, but would write emoji as escapes; Python's would let a NEL be read as a space.
+    text = json.dumps(fields, ensure_ascii=False)
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper) if text.isascii() else yaml.SafeDumper
+    return yaml.dump([fields], Dumper=dumper, sort_keys=False, allow_unicode="\x85" not in text, width=2**30)
 
 
 def _as_yaml(rows: Sequence[CaseRow]) -> str:

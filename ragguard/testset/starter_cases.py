@@ -1,4 +1,4 @@
-"""Makes a first test set from an FAQ alone: each entry's own question, its id, and the figures in its answer."""
+"""Makes a first test set from an FAQ alone: each entry's own question, what it is known by, and its figures."""
 
 from __future__ import annotations
 
@@ -7,15 +7,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ragguard.checks.grounding.values import Value, find_values
+from ragguard.checks.passages import overlaps
 from ragguard.core.ids import derive_id, distinct_ids
-from ragguard.core.rows import Document
+from ragguard.core.rows import Document, Retrieved
 from ragguard.core.settings import Target
 from ragguard.core.text import contains, fold, words
 from ragguard.targets.retrievers import build_retriever
 
 MOST_FACTS = 8
 _TOP_K = 3  # the default, with which the starter manifest runs
-_RIVALS = 10  # documents that could take a deleted one's place, and hide that a fact is gone
+_RIVALS = 6  # documents that could take a deleted one's place, and hide that a fact is gone
 _MOST_CONTEXT = 3  # words added on each side to make a figure distinctive
 _OPENING_WORDS = 20
 _SENTENCE_END = re.compile(r"(?<=[a-z]{2}[.!])\s|(?<=[?？。！])|\n")
@@ -36,17 +37,31 @@ def starter_cases(documents: Sequence[Document]) -> list[dict[str, Any]]:
     folded = {document.id: fold(document.content) for document in documents}
     cases = []
     for name, question, group in zip(ids, questions, groups, strict=True):
-        ranked = [found.id for found in retriever.search(question, _RIVALS)]
+        ranked = retriever.search(question, _RIVALS)
         facts = [
             fact
             for document in group
-            if document.id in ranked[:_TOP_K]
-            for fact in _facts(document, [folded[other] for other in ranked if other != document.id])
+            if any(found.id == document.id for found in ranked[:_TOP_K])
+            for fact in _facts(document, [folded[found.id] for found in ranked if found.id != document.id])
         ]
-        expected = [document.id for document in group]
-        row = {"id": name, "question": question, "topic": group[0].topic, "expected": expected, "fact": facts}
+        row = {"id": name, "question": question, "topic": group[0].topic, **_entry_wanted(group, ranked), "fact": facts}
         cases.append({key: _alone(value) for key, value in row.items() if value})
     return cases
+
+
+def _entry_wanted(group: Sequence[Document], ranked: Sequence[Retrieved]) -> dict[str, list[str]]:
+    """The expectation that an entry comes back.
+
+    An id that was made from the entry's question changes with it. Such an entry is known by its question or by
+    the opening of its answer instead, so that either can be reworded, unless another entry could pass for it.
+    """
+    document = group[0]
+    if len(group) == 1 and document.id == derive_id(document.title or document.text):
+        marks = [_question(document), _opening(document.text)] if document.title else [_opening(document.text)]
+        rivals = [found.text or "" for found in ranked if found.id != document.id]
+        if all(overlaps(mark, document.content) and not any(overlaps(mark, it) for it in rivals) for mark in marks):
+            return {"passage": marks}
+    return {"expected": [document.id for document in group]}
 
 
 def _alone(value: Any) -> Any:
@@ -57,8 +72,12 @@ def _question(document: Document) -> str:
     """The title's first line, as a title may list several wordings; or else the text's opening words."""
     if document.title:
         return " ".join(document.title.strip().partition("\n")[0].split())
-    sentences = (part.split() for part in _SENTENCE_END.split(document.text[:2000]) if words(part))
-    return " ".join(next(sentences, [])[:_OPENING_WORDS])[:200]
+    sentences = (part for part in _SENTENCE_END.split(document.text[:2000]) if words(part))
+    return _opening(next(sentences, ""))
+
+
+def _opening(text: str) -> str:
+    return " ".join(text[:2000].split()[:_OPENING_WORDS])[:200]
 
 
 def _facts(document: Document, rivals: Sequence[str]) -> list[str]:

@@ -70,7 +70,7 @@ def _findings(starter: Starter, faq: str) -> Iterator[str]:
     yield f"They catch a deleted entry{figures}."
     if untitled := sum(not document.title for document in documents):
         yield f"Entries with no question, for which the opening words stand in: {untitled:,}."
-    if shared := sum(len(case["expected"]) for case in cases if isinstance(case["expected"], list)):
+    if shared := sum(len(case["expected"]) for case in cases if isinstance(case.get("expected"), list)):
         yield f"Entries that ask the same question as another, and share its case: {shared:,}."
     if starter.failing:
         yield f"Questions that do not find their own entry, recorded as known failures: {starter.failing:,}."

@@ -6,6 +6,7 @@ import yaml
 from harness import REPOSITORY
 from ragguard.cli.main import main
 from ragguard.core.errors import RunError
+from ragguard.core.ids import derive_id
 from ragguard.core.rows import Document
 from ragguard.testset import starter
 from ragguard.testset.starter_cases import starter_cases
@@ -54,6 +55,7 @@ def test_it_says_what_it_found_and_what_to_do(folder, run):
         ("within 30 days", "within 14 days", 1),  # though another entry still says 30 days
         ("9:30", "10:00", 1),
         ('Is there a café?,"Yes, upstairs."\n', "", 1),
+        ("Is there a café?", "Does the museum have its own café?", 0),
         ("Yes, upstairs.", "There is one on the roof.", 0),
     ],
 )
@@ -62,6 +64,12 @@ def test_what_the_starter_cases_catch(folder, run, old, new, code):
     run("init", "faq.csv")
     folder.write("faq.csv", FAQ.replace(old, new))
     assert run("check")[0] == code
+
+
+def test_an_entry_is_known_by_its_id_where_another_could_pass_for_it():
+    questions = ["How do I reset my password?", "How do I reset my PIN?"]
+    documents = [Document(derive_id(question), "Ask at the desk.", question) for question in questions]
+    assert [case["expected"] for case in starter_cases(documents)] == [document.id for document in documents]
 
 
 def test_twins_share_a_case_and_an_entry_without_a_question_gets_one():
