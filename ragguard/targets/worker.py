@@ -13,7 +13,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from queue import SimpleQueue
 from typing import Any
 
@@ -111,6 +111,10 @@ def as_reply(result: Any) -> dict[str, Any]:
     return {"answer": as_text(answer), "retrieved": documents, "error": error}
 
 
+async def drained(stream: AsyncIterator[Any]) -> Iterator[Any]:
+    return iter([item async for item in stream])
+
+
 def first(values: Iterable[Any]) -> Any:
     return next((value for value in values if value is not None), None)
 
@@ -166,7 +170,9 @@ class Worker:
             request = json.loads(line)
             try:
                 result = function(request["question"])
-                reply = as_reply(self.wait_for(result) if isinstance(result, Awaitable) else result)
+                if isinstance(result, Awaitable):
+                    result = self.wait_for(result)
+                reply = as_reply(self.wait_for(drained(result)) if isinstance(result, AsyncIterator) else result)
                 encoded = json.dumps({"id": request["id"], **reply}, default=plain, skipkeys=True)
             except BaseException as error:
                 encoded = json.dumps({"id": request["id"], "error": describe(error)})

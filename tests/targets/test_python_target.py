@@ -37,6 +37,10 @@ def ask(question):
     assert run(source)[0].answer == "real '' []"
 
 
+def test_an_answer_may_be_streamed_by_an_async_generator(run):
+    assert run("async def ask(question):\n    yield 'We open '\n    yield 'at ten.'\n")[0].answer == OPEN
+
+
 def test_async_calls_overlap_on_one_loop(run):
     source = """
 import asyncio
