@@ -49,4 +49,6 @@ def _are_ids(cells: Sequence[str]) -> bool:
 
 def _is_data(cells: Sequence[str]) -> bool:
     """Whether a row holds a sentence, as no header does."""
-    return any(len(cell.split()) >= 4 or (len(cell) > 5 and cell[-1] in "?.!？。") for cell in cells)
+    return any(
+        len(cell.split()) >= 4 or cell.endswith(("?", "？")) or (len(cell) > 5 and cell[-1] in ".!。") for cell in cells
+    )

@@ -26,8 +26,13 @@ def filled_lines(grid: Iterable[Line]) -> Iterator[Line]:
         cells = [unescape_formula(cell.strip()) for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
-        if cells:
+        if cells and not (len(cells) > 1 and is_rule("".join(cells))):
             yield line, cells
+
+
+def is_rule(row: str) -> bool:
+    """Whether a row is only a line drawn across the table, as under a Markdown table's header."""
+    return "---" in row and not row.strip("-:| ")
 
 
 def usual_width(top: Sequence[Line]) -> int:
@@ -46,7 +51,10 @@ def find_header(file: InputFile, top: Sequence[Line]) -> tuple[int, Layout] | No
         plausible = widest_above <= (width > 1) and not any(_is_sentence(cell) for cell in cells)
         if len(layout.places) >= 2 or (layout.has(*REQUIRED[file.role]) and (plausible or file.columns)):
             if width > 1 and layout.has(*REQUIRED[file.role]):
-                return at, layout
+                below = find_layout(file, top[at + 1][1]) if at + 1 < len(top) else layout
+                # A banner groups the columns that the next row names.
+                is_banner = len(below.places) > len(layout.places) and below.has(*REQUIRED[file.role])
+                return (at + 1, below) if is_banner else (at, layout)
             if found is None or len(layout.places) > len(found[1].places):
                 found = at, layout  # unless this is a title such as "Questions", and a better one follows
         widest_above = max(widest_above, width)

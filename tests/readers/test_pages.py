@@ -54,6 +54,12 @@ def test_a_topic_need_not_hold_a_question(folder, mark):
     assert found == [("Visits", "At 9."), ("Faults", "Call."), ("Faults", "Wait.")]
 
 
+def test_a_heading_among_the_questions_keeps_its_text_above_a_further_question(folder):
+    page = "# FAQ\n* TOC\n{:toc}\n## Open?\nDaily.\n## Cost?\n$5.\n## It leaks\nCall.\n### At night?\nWrite.\n"
+    assert [it.text for it in folder.read("documents", "faq.md", page)] == ["Daily.", "$5.", "Call.", "Write."]
+    assert folder.problems == []
+
+
 def test_text_that_no_entry_holds_is_reported(folder):
     page = "Draft.\n# FAQ\n* [Pay?](#pay)\n## Money\nPrices include tax.\n### Pay?\nBy card.\n"
     assert [document.text for document in folder.read("documents", "faq.md", page)] == ["By card."]
@@ -97,6 +103,7 @@ def test_a_folder_gives_a_document_for_each_article_and_each_faq_entry(folder):
         'd1|Say "hi", then go.\nd2|a | b\n',
         '# Our FAQ\n\n d1 | Say "hi", then go.|\n\nd2|a | b',
         'Shop FAQ|\n|\nID|Text\nd1|"Say ""hi"", then go."\n"d2"|"a | b"\n',
+        'id|text\n---|---\nd1|Say "hi", then go.\nd2|a | b\n',
         'd1\tSay "hi", then go.\nd2\ta | b\n',
     ],
 )

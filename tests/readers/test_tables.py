@@ -18,6 +18,8 @@ SAVED = {
     "UTF-16, no mark": CLEAN.encode("utf-16-be"),
     "UTF-32": CLEAN.encode("utf-32"),
     "titles": "Questions\nSaved by,the shop\n,,\n" + CLEAN,
+    "two headers": "Input,,Expected\n" + CLEAN,
+    "ruled": CLEAN.replace("fact\n", "fact\n---,---,---\n"),
     "hint": 'sep=;\nid;question;fact\nq1;Is the café open, now?;£5\nq2;Say "when";9:30',
     "tabs": ' ID \tQUESTION\tExpected Fact\nq1\tIs the café open, now?\t£5\n\t\t\nq2\tSay "when"\t9:30\n',
     "joined": CLEAN.replace("q2,", "\ufeffID,Question,Fact\nq2,"),

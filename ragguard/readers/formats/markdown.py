@@ -24,7 +24,10 @@ _WRAPPERS = re.compile(
 _CELL_BAR = re.compile(r"(?<!\\)\|")
 _CONTENTS = ("contents", "table of contents", "toc")
 _PAGE_TITLE = re.compile(r"\bfaqs?\b|\bquestions\b|\bq ?& ?a\b", re.IGNORECASE)
-_NAVIGATION = re.compile(r"(?:[-*+] |\d+\. )?\[.*\]\(#[^()]*\)|\[+_?toc_?\]+|\W*", re.IGNORECASE)
+# A link within the page, a site generator's mark for its table of contents, or a line with no word.
+_NAVIGATION = re.compile(
+    r"(?:[-*+] |\d+\. )?\[.*\]\(#[^()]*\)|[\W_]*(?:(?:toc|table of contents)[\W_]*)?", re.IGNORECASE
+)
 
 
 class _Section(Struct):
@@ -118,7 +121,12 @@ class _Faq:
 
     def _is_topic(self, section: _Section) -> bool:
         """Whether it is over questions, or over headings that stand where the page's questions do."""
-        return section.holds_questions or any(child.heading.level == self._question_level for child in section.children)
+        heading, children = section.heading, section.children
+        if heading.level == self._question_level and children:  # it stands there itself, so any text is an answer
+            return section.holds_questions and not _is_content(
+                _body(self._page, heading.end, children[0].heading.start)
+            )
+        return section.holds_questions or any(child.heading.level == self._question_level for child in children)
 
     def _pass_over(self, line: int, start: int, end: int) -> None:
         if _is_content(text := _body(self._page, start, end)):

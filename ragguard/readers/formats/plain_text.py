@@ -11,6 +11,7 @@ from ragguard.readers.formats import delimited
 from ragguard.readers.input_file import InputFile, Row
 from ragguard.readers.layout import find_layout
 from ragguard.readers.records import record_rows
+from ragguard.readers.tables import is_rule
 
 Lines = list[tuple[int, str]]
 Records = Iterator[tuple[int, dict[str, Any]]]
@@ -62,7 +63,7 @@ def _is_other_header(file: InputFile, line: str) -> bool:
 
 
 def _barred(file: InputFile, lines: Lines) -> Records:
-    rows = [(number, line) for number, line in lines if line.strip("| ")]
+    rows = [(number, line) for number, line in lines if line.strip("| ") and not is_rule(line)]
     rows = [(number, line) for number, line in rows[_title_lines(file, rows) :] if not _is_usual_header(file, line)]
     _warn_of_further_columns(file, rows)
     for number, line in rows:

@@ -152,8 +152,8 @@ READERS_WARNINGS = (
     "not-utf-8",
     "unread-file",
     "unread-sheet",
-    "unread-text",
     "unread-trace",
+    "unread-text",
     "unchecked-assertion",
 )
 
