@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from ragguard.judges.verdict_cache import Verdict
+from ragguard.readers.json_values import JsonFault, parse_json
 
 # Any edit to these texts changes every cache key, and so costs each team a full run of its judge.
 DEFAULT_CRITERIA = (
@@ -64,9 +65,8 @@ def reply_schema(count: int) -> dict[str, Any]:
 def read_marks(content: str, count: int, documents: Sequence[str]) -> list[Verdict]:
     """The verdicts on `count` statements, or MalformedError."""
     try:
-        value = json.loads(_unwrapped(content), object_pairs_hook=_without_repeats, strict=False)
-        marks = msgspec.convert(value, dict[str, _Mark])
-    except (ValueError, RecursionError, msgspec.ValidationError):
+        marks = msgspec.convert(parse_json(_unwrapped(content)), dict[str, _Mark])
+    except (JsonFault, msgspec.ValidationError):
         raise MalformedError("is not in the JSON form that was asked for") from None
     if marks.keys() != set(_numbers(count)):
         raise MalformedError(f"does not mark exactly the statements 1 to {count}")
@@ -79,13 +79,6 @@ def _numbers(count: int) -> list[str]:
 
 def _closed_object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if len(found) < len(pairs):
-        raise ValueError("a key is repeated")
-    return found
 
 
 def _unwrapped(content: str) -> str:
