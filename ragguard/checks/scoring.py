@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from ragguard.checks.documents import Cut, apply_cut, dropped, excerpts, name_of, with_texts
 from ragguard.checks.expectations import Observed, check_expectations, serves
+from ragguard.checks.faults import fault_of
 from ragguard.checks.ranking import measure_ranking
-from ragguard.core.ids import digest
 from ragguard.core.judging import Claim, Judge, NoVerdict, supported_share
 from ragguard.core.results import CaseResult, Evidence, Reason, Statement
 from ragguard.core.rows import Case, Document, Expectations, Reply, Retrieved
@@ -16,9 +16,6 @@ from ragguard.core.settings import Suite
 from ragguard.core.text import contains, fold
 
 Judged = tuple[Statement, ...] | NoVerdict | None
-
-# For these rules, missing another text is failing in another way.
-_RULES_WITH_SUBJECTS = {"missing-fact", "fact-not-in-answer", "forbidden-text"}
 
 
 def unscored(case: Case, *reasons: Reason) -> CaseResult:
@@ -114,7 +111,7 @@ class Scorer:
             faults += check_answer(result, reply, statements or (), self.suite)
         if result.checks:
             result.status = "fail" if faults else "pass"
-            result.faults = tuple(sorted(set(map(self._fault, faults)))) if faults else ()
+            result.faults = tuple(sorted({fault_of(reason, redact=self.suite.redact) for reason in faults}))
         if reply.answer is not None or reference or _has_detail(reply.retrieved):
             judged = statements or (() if result.faithful else None)
             shown = excerpts(seen.documents or (), case.expect)
@@ -143,12 +140,6 @@ class Scorer:
             found = any(contains(fold(source.text or ""), fold(text)) for source in _reference_sources(reply, cut))
             return [] if found else [text]
         return [] if supported_share(statements) >= self.threshold else [s.text for s in statements if not s.supported]
-
-    def _fault(self, reason: Reason) -> str:
-        if reason.rule not in _RULES_WITH_SUBJECTS or not reason.subject:
-            return reason.rule
-        subject = fold(reason.subject)
-        return f"{reason.rule}:{digest(subject) if self.suite.redact or len(subject) > 60 else subject}"
 
 
 # By whether the app reports its retrieval, and whether it answered.

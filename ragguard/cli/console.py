@@ -14,6 +14,7 @@ import msgspec
 
 from ragguard.core.errors import InputError, RagguardError, RunError
 from ragguard.core.wording import counted, printable
+from ragguard.render.ansi import wrapped
 
 MOST_ERRORS_SHOWN = 100
 
@@ -42,6 +43,8 @@ def inert(text: str) -> str:
 
 def show(text: str) -> None:
     """Print text for people on stdout. Users' text in it must have passed through `core.wording`."""
+    if sys.stdout is not None and sys.stdout.isatty() and (width := os.get_terminal_size().columns) >= 60:
+        text = wrapped(text, width)
     write([inert(text.rstrip("\n")) + "\n"])
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ragguard.checks.expectations import EXPECTATION_RULES
+from ragguard.checks.faults import digested, rule_of
 from ragguard.core.baseline import Entry
 from ragguard.core.results import CaseResult, Change, Outcome
 
@@ -21,9 +24,10 @@ def lost_checks(old: Earlier, new: CaseResult) -> list[str]:
 
 def new_faults(old: Earlier, new: CaseResult) -> list[str]:
     """The ways in which `new` fails and `old` did not."""
-    added = [fault for fault in new.faults if fault not in old.faults]
+    known = set(map(digested, old.faults))
+    added = [fault for fault in new.faults if digested(fault) not in known]
     if _outcome_shift(old, new) > 0:  # saying nothing misses every fact, yet is better than misleading
-        return [fault for fault in added if fault.partition(":")[0] not in EXPECTATION_RULES]
+        return [fault for fault in added if rule_of(fault) not in EXPECTATION_RULES]
     return added
 
 
@@ -41,12 +45,7 @@ def change_from(old: Earlier | None, new: CaseResult) -> Change:
     """How `new` stands to one earlier result."""
     if old is None:
         return "new"
-    if (
-        old.status == new.status
-        and old.faults == new.faults
-        and old.outcome == new.outcome
-        and old.checks == new.checks
-    ):
+    if (old.status, old.faults, old.outcome, old.checks) == (new.status, new.faults, new.outcome, new.checks):
         return "same"
     if is_worse(old, new):
         return "regressed"
@@ -55,14 +54,16 @@ def change_from(old: Earlier | None, new: CaseResult) -> Change:
     return "improved" if _outcome_shift(old, new) > 0 or len(new.faults) < len(old.faults) else "same"
 
 
-def change_from_base(at_base: CaseResult, new: CaseResult, recorded: Entry | None, base_record: Entry | None) -> Change:
+def change_from_base(
+    at_base: CaseResult, new: CaseResult, recorded: Entry | None, base_records: Sequence[Entry]
+) -> Change:
     """How `new` stands to the base commit. This branch's baseline can excuse a regression, but not hide one."""
     change = change_from(at_base, new)
     covered = recorded is not None and not is_worse(recorded, new)
     if change == "regressed":
         reason = recorded.reason if recorded and covered else None
-        # A reason left over from an earlier failure, since fixed, was not given for this one.
-        left_over = base_record and base_record.reason == reason and not is_worse(base_record, new)
+        # A reason that the base already had, for a failure since fixed or another case's, was not given for this.
+        left_over = any(record.reason == reason and not is_worse(record, new) for record in base_records)
         return "accepted" if reason and reason.strip() and not left_over else "regressed"
     if change == "same" and not covered and (new.status == "fail" or recorded):
         return "inherited"

@@ -1,12 +1,14 @@
-"""Finds each case's earlier self, though its id, its wording or its suite has changed."""
+"""Finds each suite's and each case's earlier self, though its name, its wording or its place has changed."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import msgspec
 
+from ragguard.compare.gate_changes import setting_changes
 from ragguard.compare.snapshot import Snapshot
+from ragguard.compare.twins import stems_with_twins, twin_stem
 from ragguard.core.results import CaseResult
 from ragguard.core.text import fold, words
 
@@ -14,50 +16,69 @@ Placed = tuple[str, CaseResult]  # a case with its suite's name
 Key = Callable[[str, CaseResult], Hashable | None]
 
 
-def _question(case: CaseResult) -> str | None:
-    return fold(case.question) if case.question else None
-
-
-def _expectations(case: CaseResult) -> bytes:
+def _demands(case: CaseResult) -> bytes:
     return msgspec.json.encode([case.expect, case.label], order="deterministic")
 
 
-# From the surest sign to the weakest. The question comes before the id, so that swapping ids hides nothing.
+def _asking(more: Callable[[str, CaseResult], Hashable]) -> Key:
+    """A key of the question and `more`. A case that is known only from a baseline has no question."""
+    return lambda suite, case: case.question and (fold(case.question), more(suite, case))
+
+
+# From the surest sign to the weakest. What a case asks comes before its id, so that swapping ids hides nothing.
 _KEYS: tuple[Key, ...] = (
-    lambda suite, case: (question := _question(case)) and (case.id, question),
-    lambda suite, case: (question := _question(case)) and (suite, question, _expectations(case), case.answer),
-    lambda suite, case: (question := _question(case)) and (suite, question, _expectations(case)),
-    lambda suite, case: (question := _question(case)) and (question, _expectations(case), case.answer),
-    lambda suite, case: (question := _question(case)) and (question, _expectations(case)),
-    lambda suite, case: _question(case),
+    _asking(lambda suite, case: (suite, _demands(case), case.answer, case.retrieved, case.faults)),
+    lambda suite, case: case.answer and (suite, case.question, _demands(case), case.answer),
+    _asking(lambda suite, case: (suite, _demands(case), case.faults)),
+    _asking(lambda suite, case: (suite, _demands(case))),
+    _asking(lambda suite, case: (case.id, _demands(case))),
+    _asking(lambda suite, case: (suite, case.id)),
+    _asking(lambda suite, case: (_demands(case), case.answer)),
+    _asking(lambda suite, case: _demands(case)),
+    _asking(lambda suite, case: suite),
+    _asking(lambda suite, case: None),
     lambda suite, case: (suite, case.id),
-    lambda suite, case: case.expect and (case.id, _expectations(case)),
+    lambda suite, case: case.expect and (case.id, _demands(case)),
 )
 
 
 class Matches:
-    """Pairs the cases of `now` with those of `base`."""
+    """Pairs the suites and cases of `now` with those of `base`. `removed` lists the base's cases that are left."""
 
-    def __init__(self, now: Iterable[Snapshot], base: Iterable[Snapshot]) -> None:
+    def __init__(self, now: Sequence[Snapshot], base: Sequence[Snapshot]) -> None:
+        self._suites = _pair_suites(now, base)
         self._earlier: dict[int, Placed] = {}
+        self._unmatched: list[Placed] = []
         waiting = {(past.suite.name, case.id): case for past in base for case in past.results}
-        unmatched: list[Placed] = []
         for snapshot in now:
-            name = snapshot.suite.name
-            for case in snapshot.results:
-                old = waiting.get((name, case.id))
-                if old is not None and old.question in (case.question, None):
-                    self._earlier[id(case)] = (name, waiting.pop((name, case.id)))
-                else:
-                    unmatched.append((name, case))
-        self._unmatched = sorted(unmatched, key=_place)
+            self._pair_unchanged(snapshot, waiting)
+        self._unmatched.sort(key=_place)
         self.removed: list[Placed] = sorted(((name, case) for (name, _), case in waiting.items()), key=_place)
         for key in _KEYS:
-            self._pair(key, lambda new, old: True)
-        self._pair(lambda suite, case: case.expect and _expectations(case), _is_rewording)
+            self._pair(key, lambda news, olds: True)
+        self._pair(lambda suite, case: case.expect and _demands(case), _is_rewording)
+
+    def earlier_suite(self, name: str) -> Snapshot | None:
+        return self._suites.get(name)
 
     def earlier(self, case: CaseResult) -> Placed | None:
         return self._earlier.get(id(case))
+
+    def _pair_unchanged(self, now: Snapshot, waiting: dict[tuple[str, str], CaseResult]) -> None:
+        past = self._suites.get(now.suite.name)
+        name = (past or now).suite.name
+        numbered = stems_with_twins(case.id for case in (*now.results, *(past.results if past else ())))
+        for case in now.results:
+            old = waiting.get((name, case.id))
+            is_twin = numbered and case.id.partition(".")[0] in numbered and twin_stem(case.id, case.question)
+            if (
+                old
+                and not is_twin
+                and (old.question is None or (old.question, old.expect) == (case.question, case.expect))
+            ):
+                self._earlier[id(case)] = (name, waiting.pop((name, case.id)))
+            else:
+                self._unmatched.append((name, case))
 
     def _pair(self, key: Key, accept: Callable[[list[Placed], list[Placed]], bool]) -> None:
         if not self._unmatched or not self.removed:
@@ -71,6 +92,29 @@ class Matches:
                     taken.add(id(old[1]))
         self._unmatched = [placed for placed in self._unmatched if id(placed[1]) not in self._earlier]
         self.removed = [placed for placed in self.removed if id(placed[1]) not in taken]
+
+
+def _pair_suites(now: Sequence[Snapshot], base: Sequence[Snapshot]) -> dict[str, Snapshot]:
+    """Each suite's namesake, or else the vanished suite that is most like it in its cases and then its settings."""
+    vanished = {past.suite.name: past for past in base if not past.lends_only}
+    paired = {new.suite.name: vanished.pop(new.suite.name) for new in now if new.suite.name in vanished}
+    marks = {
+        id(each): _marks(each) for each in (*now, *vanished.values()) if vanished and each.suite.name not in paired
+    }
+    candidates = sorted(
+        (-shared, len(setting_changes(old.suite, new.suite)), new.suite.name, old.suite.name)
+        for new in now
+        for old in vanished.values()
+        if new.suite.name not in paired and (shared := len(marks[id(new)] & marks[id(old)]))
+    )
+    for _, _, new_name, old_name in candidates:
+        if new_name not in paired and old_name in vanished:
+            paired[new_name] = vanished.pop(old_name)
+    return paired
+
+
+def _marks(snapshot: Snapshot) -> set[str]:
+    return {mark for case in snapshot.results for mark in (case.id, case.question) if mark}
 
 
 def _place(placed: Placed) -> tuple[str, str]:

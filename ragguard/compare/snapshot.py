@@ -15,4 +15,4 @@ class Snapshot(Struct):
     documents: list[Document] | None  # None where the corpus could not be read
     results: list[CaseResult]
     recorded: dict[str, Entry]  # its part of the baseline
-    rescored: bool = True  # False where the results are only what the baseline says
+    lends_only: bool = False  # not part of this run; here only for the cases that have moved out of it

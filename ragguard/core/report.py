@@ -67,6 +67,7 @@ class Coverage(Struct, frozen=True):
     digest: str
     baseline_digest: str = ""
     shard: tuple[int, int] | None = None
+    commit: str | None = None  # a shard's checkout, which stands for the app's own code
     whole_manifest: bool = True
 
 

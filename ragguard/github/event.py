@@ -125,11 +125,10 @@ def _merge_group(event: Event, payload: _Payload) -> Event:
 
 def _push(event: Event, payload: _Payload) -> Event:
     before, after = payload.commit("before"), payload.commit("after")
-    if before.strip("0"):
-        return replace(event, base_sha=before, head_sha=after)
-    # A new branch has no commit before it, and is compared with the default branch. That one's first push has no base.
+    # A new branch has no commit before it, and a force push may have lost it; the default branch then stands in.
     default = payload.branch("repository.default_branch")
-    return replace(event, base_ref=None if default == payload.branch("ref") else default, head_sha=after)
+    base_ref = None if default == payload.branch("ref") else default
+    return replace(event, base_sha=before if before.strip("0") else None, base_ref=base_ref, head_sha=after)
 
 
 def _workflow_run(event: Event, payload: _Payload) -> Event:

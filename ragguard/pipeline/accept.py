@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from ragguard.compare.acceptance import Acceptance, Request, plan_acceptance
-from ragguard.core.baseline import Baseline
+from ragguard.core.baseline import Baseline, Entry
 from ragguard.core.errors import InputError, Problem, bad_input
 from ragguard.core.report import Report
 from ragguard.core.settings import Manifest
@@ -37,9 +37,8 @@ def accept(
     if saved:
         report = _verified(*saved, manifest)
     else:
-        named_suites = {name.partition("/")[0] for name in names}
-        suites = options.suites or (sorted(named_suites) if named_suites <= manifest.suites.keys() else ())
-        earlier = read_conflicted_baseline(path, manifest.baseline)[0]
+        earlier, rivals = read_conflicted_baseline(path, manifest.baseline)
+        suites = _suites_to_run(manifest, options.suites, names, rivals)
         report = run_gate(manifest, structs.replace(options, suites=suites, digests=False, causes=False), earlier)
     with locked(path):
         # Read again, as another run may have written it while this one was scoring.
@@ -56,15 +55,24 @@ def accept(
     return plan
 
 
+def _suites_to_run(
+    manifest: Manifest, chosen: Sequence[str], names: Sequence[str], rivals: Sequence[Entry]
+) -> list[str]:
+    """No more than is needed, as a suite may be slow. An empty list stands for all."""
+    named = {name.partition("/")[0] for name in names}
+    wanted = set(chosen) or (named if named <= manifest.suites.keys() else set())
+    in_conflict = {entry.suite for entry in rivals} & manifest.suites.keys()
+    return sorted(wanted | in_conflict) if wanted else []
+
+
 def _verified(path: Path, report: Report, manifest: Manifest) -> Report:
     if report.covers.shard:
         raise bad_input(str(path), 0, "is one shard's report", "give the report that ragguard merge writes")
     if report.scoring != SCORING:
         raise bad_input(str(path), 0, "was scored by another release of ragguard", "run check again")
     suites = [manifest.suites[name] for name in report.covers.suites if name in manifest.suites]
-    if set(report.suites) != {suite.name for suite in suites} or report.covers.digest != inputs_digest(
-        manifest, suites
-    ):
+    same_suites = report.suites and set(report.suites) == {suite.name for suite in suites}
+    if not same_suites or report.covers.digest != inputs_digest(manifest, suites):
         remedy = "check out the commit that it came from (merge the base branch if need be), or run check again"
         raise bad_input(str(path), 0, "was made from other files than these", remedy)
     return report

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from ragguard.core.errors import InputError, Problem, bad_input
 from ragguard.core.settings import Manifest
-from ragguard.core.wording import quote
+from ragguard.core.wording import quote, quote_all
 from ragguard.manifest.loader import read_manifest
 from ragguard.system.commit_tree import CommitFiles, CommitTree
 from ragguard.system.git import Repository, repository_at
@@ -62,23 +62,22 @@ def _find_commit(history: History, head: str, base: BaseRef) -> str | None:
     parents = history.clone.parents(head)
     if base.pull_head and parents[1:] == [base.pull_head]:
         commit = history.exactly(parents[0])
-    elif (
-        base.pull_head
-        and head != base.pull_head
-        and history.clone.text("merge-base", base.pull_head, head) != base.pull_head
-    ):
-        message = (
-            f"the checkout is not the pull request's commit {base.pull_head[:7]}, so the wrong code would be scored"
-        )
+    elif base.pull_head and not _holds(history.clone, head, base.pull_head):
+        message = f"the checkout lacks the pull request's commit {base.pull_head[:7]}, so it is the wrong code to score"
         raise bad_input("", 0, message, "run on the pull_request event, with the default checkout")
     else:
         commit = next(filter(None, (history.fork_point(ref, head) for ref in base.refs)), None)
     if commit is None and not base.optional:
-        remedy = (
-            "check its spelling, or fetch it (in a workflow, keep the checkout's credentials or set fetch-depth: 0)"
-        )
-        raise bad_input("", 0, f"cannot find where this branch left {quote(next(iter(base.refs), 'its base'))}", remedy)
+        branches = history.clone.text("for-each-ref", "--format=%(refname:short)", "refs/heads").split()
+        remedy = f"the branches here are {quote_all(branches)}; fetch any other first"
+        if not branches or base.pull_head:
+            remedy = "in a workflow, keep the checkout's credentials or set fetch-depth: 0"
+        raise bad_input("", 0, f"cannot find where this branch left {quote(base.refs[0])}", remedy)
     return commit
+
+
+def _holds(clone: Repository, head: str, commit: str) -> bool:
+    return commit == head or commit in clone.parents(head) or clone.text("merge-base", commit, head) == commit
 
 
 def _with_manifest(files: CommitFiles, manifest: Manifest, clone: Repository) -> Base:

@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from msgspec import structs
-
 from ragguard.compare.gate_changes import setting_changes
 from ragguard.compare.snapshot import Snapshot
-from ragguard.compare.suites import Comparison, compare_with_base, compare_with_baseline
+from ragguard.compare.with_baseline import Comparison, compare_with_baseline
 from ragguard.core.baseline import Baseline
 from ragguard.core.report import GateChange, Report
 from ragguard.core.settings import Manifest
-from ragguard.core.wording import quote, without_quoted
+from ragguard.core.wording import quote
 from ragguard.pipeline.scoring import Run
 from ragguard.system.tree import WorkingTree
 
@@ -35,21 +33,16 @@ def compare_suites(
         report.notes += ["The base has no manifest, so this is a first adoption."] if base else []
         return {snapshot.suite.name: compare_with_baseline(snapshot, in_shard) for snapshot in now}
 
+    from ragguard.compare.with_base import BaseComparison
     from ragguard.pipeline.past import past_suites, verdict_changes
 
-    past = past_suites(base, manifest, [snapshot.suite.name for snapshot in now], report.notes)
-    comparisons, orphans = compare_with_base(now, past, baseline.suites, in_shard)
-    hidden = {snapshot.suite.name for snapshot in past if snapshot.suite.redact}
-    report.gate_changes += [_redacted(change) if change.suite in hidden else change for change in orphans]
+    compared = BaseComparison(now, past_suites(base, manifest, now, report.notes), baseline.suites, in_shard)
+    comparisons = compared.suites
+    report.gate_changes += compared.orphans
     report.gate_changes += _manifest_changes(base.manifest, manifest, report.suites.keys() - comparisons.keys())
     for name in report.suites:
         report.gate_changes += verdict_changes(manifest.suites[name], base, WorkingTree(manifest.folder))
     return comparisons
-
-
-def _redacted(change: GateChange) -> GateChange:
-    """A suite that is gone cannot ask for this itself any more."""
-    return structs.replace(change, old=without_quoted(change.old or "")) if change.kind == "removed" else change
 
 
 def _manifest_changes(old: Manifest, new: Manifest, skipped: set[str]) -> Iterator[GateChange]:

@@ -82,9 +82,11 @@ def _ranking(
         retrieved, matched = retriever.search(row.question, len(inputs.documents)), retriever.matched_words
     found = {name_of(document) for document in retrieved}
     absent = [Retrieved(document.id, document.content) for document in inputs.documents if document.id not in found]
+    # Where the case names its document, another that happens to hold the fact is not the one wanted.
+    sought = Expectations(expected=row.expect.expected) if row.expect and row.expect.expected else row.expect
     wanted_shown = 0
     for rank, document in enumerate([*retrieved, *absent], 1):
-        wanted = bool(row.expect and serves(row.expect, document))
+        wanted = bool(sought and serves(sought, document))
         ranked = rank <= len(retrieved)
         near = ranked and rank <= len(counted) + RUNNERS_UP
         if not (name_of(document) in counted or near or (wanted and wanted_shown < RUNNERS_UP)):

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from ragguard.compare.snapshot import Snapshot
-from ragguard.compare.suites import Comparison
+from ragguard.compare.twins import realigned
 from ragguard.compare.verdict import absences, conclude, verdict_of
+from ragguard.compare.with_baseline import Comparison
 from ragguard.core.baseline import Baseline
 from ragguard.core.errors import InputError, Problem, errors_in, raise_errors
 from ragguard.core.report import Coverage, Report, SuiteReport
@@ -82,6 +83,7 @@ def _empty_report(manifest: Manifest, selected: Sequence[Suite], options: Option
         digest=inputs_digest(manifest, selected) if options.digests else "",
         baseline_digest=files_digest([manifest.baseline], tree) if options.digests else "",
         shard=options.shard,
+        commit=_checked_out(manifest) if options.shard else None,
         whole_manifest=not options.suites,
     )
     skipped = "it needs a live app or a model, and this run is offline"
@@ -93,6 +95,13 @@ def _empty_report(manifest: Manifest, selected: Sequence[Suite], options: Option
         covers=covers,
         suites={suite.name: SuiteReport(target=_target_name(suite), skipped=skipped) for suite in selected},
     )
+
+
+def _checked_out(manifest: Manifest) -> str | None:
+    from ragguard.system.git import repository_at
+
+    repository = repository_at(manifest.folder)
+    return repository.commit("HEAD") if repository else None
 
 
 def _target_name(suite: Suite) -> str:
@@ -117,7 +126,8 @@ def _score(
             _read_traces(inputs, problems)
             continue
         results = score_suite(inputs, run, problems)
-        snapshots.append(Snapshot(inputs.suite, inputs.documents, results, baseline.suites.get(inputs.suite.name, {})))
+        recorded = realigned(baseline.suites.get(inputs.suite.name, {}), results)
+        snapshots.append(Snapshot(inputs.suite, inputs.documents, results, recorded))
     raise_errors(problems)
     return baseline, snapshots, problems
 

@@ -46,7 +46,9 @@ def select_suites(manifest: Manifest, names: Iterable[str] = ()) -> list[Suite]:
 
 
 def unknown_case(name: str, known: Collection[str]) -> Problem:
-    guess = next((full for full in known if full.partition("/")[2] == name), None) or nearest(name, list(known)[:5000])
+    part = name.rpartition("/")[2]
+    guesses = sorted((full for full in known if part and part in full.partition("/")[2]), key=len)
+    guess = guesses[0] if guesses else nearest(name, list(known)[:5000])
     remedy = f"did you mean {quote(guess)}?" if guess else "name it as SUITE/ID, as check shows it"
     return Problem("", 0, f"there is no case {quote(name)}", remedy)
 

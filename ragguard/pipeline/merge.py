@@ -17,6 +17,8 @@ _MUST_AGREE = {
     "covers.suites": "other suites",
     "covers.digest": "other input files",
     "covers.baseline_digest": "another baseline",
+    "covers.commit": "another commit",
+    "head": "another commit",
     "base": "another base commit",
     "scoring": "another release of ragguard",
 }
@@ -29,7 +31,7 @@ def merge_reports(shards: Sequence[tuple[str, Report]]) -> Report:
     first = reports[0]
     merged = structs.replace(
         first,
-        covers=structs.replace(first.covers, shard=None),
+        covers=structs.replace(first.covers, shard=None, commit=None),
         gate_changes=list(dict.fromkeys(change for report in reports for change in report.gate_changes)),
         notes=list(dict.fromkeys(note for report in reports for note in report.notes)),
         suites={name: _merge_suite([report.suites[name] for report in reports]) for name in first.suites},
@@ -49,7 +51,7 @@ def _mismatches(shards: Sequence[tuple[str, Report]]) -> Iterator[Problem]:
         differences = [
             what for field, what in _MUST_AGREE.items() if attrgetter(field)(report) != attrgetter(field)(first)
         ]
-        if _ran(report) != _ran(first) and not differences:
+        if _ran(report) != _ran(first) or not report.suites:
             differences.append("other suites")
         if differences:
             yield Problem(name, 0, f"comes from {differences[0]} than {quote(first_name)}", again)

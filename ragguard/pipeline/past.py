@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
+
+from msgspec import structs
 
 from ragguard.checks.scoring import unscored
 from ragguard.compare.snapshot import Snapshot
-from ragguard.compare.suites import as_recorded
+from ragguard.compare.twins import realigned
+from ragguard.compare.with_baseline import as_recorded
 from ragguard.core.baseline import Baseline, Entry
 from ragguard.core.errors import InputError, Problem, errors_in
 from ragguard.core.report import GateChange
@@ -17,22 +21,38 @@ from ragguard.pipeline.base import Base
 from ragguard.pipeline.inputs import load_suite, name_rows
 from ragguard.pipeline.scoring import Run, score_suite
 from ragguard.store.baseline_file import read_conflicted_baseline
-from ragguard.system.tree import WorkingTree
+from ragguard.system.tree import Tree, WorkingTree
 
 
-def past_suites(base: Base, current: Manifest, selected: Collection[str], notes: list[str]) -> list[Snapshot]:
-    """The base's version of each selected suite, and each suite that has since gone, as it may have been renamed."""
+def past_suites(base: Base, current: Manifest, now: Sequence[Snapshot], notes: list[str]) -> list[Snapshot]:
+    """The base's version of each suite in `now`, and whatever else there its cases may have come from."""
     assert base.manifest
     recorded = _baseline(base, base.manifest.baseline, notes).suites
     suites = dict(base.manifest.suites)
     if not base.intact:
         notes.append("The manifest is not valid at the base, so the base's baseline stands in for its faulty suites.")
         suites = {name: Suite(name) for name in recorded} | suites
-    return [
-        _snapshot(suite, base, recorded.get(name, {}), current.folder, notes)
-        for name, suite in suites.items()
-        if name in selected or name not in current.suites
-    ]
+    running = {snapshot.suite.name for snapshot in now}
+    past = []
+    for name, suite in suites.items():
+        if name in running or name not in current.suites:
+            past.append(_snapshot(suite, base, recorded.get(name, {}), current.folder, notes))
+        elif suite.baseline and (moved := _moved_out(suite, base, current, now)):
+            whole = _snapshot(suite, base, recorded.get(name, {}), current.folder, notes)
+            results = [result for result in whole.results if result.question in moved]
+            past.append(structs.replace(whole, results=results, lends_only=True))
+    return past
+
+
+def _moved_out(old: Suite, base: Base, current: Manifest, now: Sequence[Snapshot]) -> set[str | None]:
+    """The questions that left a suite which is not running, for one that is. Else one job a suite could miss them."""
+    arrived = {result.question for snapshot in now for result in snapshot.results} & _questions(old, base.tree)
+    return arrived and arrived - _questions(current.suites[old.name], WorkingTree(current.folder))
+
+
+def _questions(suite: Suite, tree: Tree) -> set[str]:
+    inputs = load_suite(structs.replace(suite, corpus=()), tree, [])
+    return {row.question for row in chain(inputs.cases, inputs.traces([]))}
 
 
 def _baseline(base: Base, name: str, notes: list[str]) -> Baseline:
@@ -50,7 +70,7 @@ def _snapshot(suite: Suite, base: Base, recorded: dict[str, Entry], folder: Path
     if suite.offline and suite.lines:
         results = score_suite(inputs, Run(folder), problems)
         if not (errors := errors_in(problems)):
-            return Snapshot(suite, documents, results, recorded)
+            return Snapshot(suite, documents, results, realigned(recorded, results))
         if suite.baseline:
             why = f"{quote(errors[0].file)}: {errors[0].message}"
             notes.append(
@@ -61,7 +81,7 @@ def _snapshot(suite: Suite, base: Base, recorded: dict[str, Entry], folder: Path
     results = [as_recorded(recorded[row.id], row) if row.id in recorded and not row.draft else row for row in rows]
     if errors_in(problems) or not suite.lines:
         results += [as_recorded(recorded[key]) for key in sorted(recorded.keys() - {row.id for row in rows})]
-    return Snapshot(suite, documents, results, recorded, rescored=False)
+    return Snapshot(suite, documents, results, recorded)
 
 
 def verdict_changes(suite: Suite, base: Base, tree: WorkingTree) -> list[GateChange]:

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from ragguard.compare.statistics import SIGNIFICANCE
 from ragguard.core.report import Floor, SuiteReport
-from ragguard.core.settings import BUILT_IN_TARGETS
+from ragguard.core.settings import BUILT_IN_TARGETS, LIVE_TARGETS
 from ragguard.core.wording import counted, quote
 
 SMALL_SUITE = 30
@@ -52,15 +52,15 @@ def shift(suite: SuiteReport, name: str) -> str | None:
     if name not in suite.before or name not in suite.metrics:
         return None
     change = suite.metrics[name] - suite.before[name]
-    if abs(change) < 1e-9:
-        return "unchanged"
+    if abs(change) < 0.0005:
+        return "unchanged" if abs(change) < 1e-9 else "barely changed"
     return f"{change * 100:+.1f} points" if name in _RATES else f"{change:+.3f}"
 
 
 def figure(suite: SuiteReport, name: str) -> str:
     """Such as: hit rate 80% (95% interval 49–94.3%, -10.0 points)."""
     span, moved = interval(suite, name), shift(suite, name)
-    details = ([f"95% interval {span}"] if span else []) + ([moved] if moved and moved != "unchanged" else [])
+    details = ([f"95% interval {span}"] if span else []) + ([moved] if moved and moved[0] in "+-" else [])
     value = metric_value(name, suite.metrics[name])
     return f"{METRIC_NAMES[name]} {value}" + (f" ({', '.join(details)})" if details else "")
 
@@ -75,7 +75,7 @@ def target_name(suite: SuiteReport) -> str:
     if suite.target in BUILT_IN_TARGETS:
         return f"built-in {suite.target} retriever"
     known = {"traces": "recorded traces", "recorded": "recorded traces"}
-    known |= {name: f"your app, by {name}" for name in ("python", "command", "http")}
+    known |= {name: f"your app, by {name}" for name in LIVE_TARGETS}
     return known.get(suite.target) or quote(suite.target)
 
 
@@ -103,6 +103,11 @@ def missed_floor(floor: Floor) -> str:
 def size_caveat(suite: SuiteReport) -> str | None:
     cases = suite.metrics.get("cases", 0)
     return "a very small suite: it shows where to look, not how good the app is" if 0 < cases < SMALL_SUITE else None
+
+
+def is_noisy(suite: SuiteReport) -> bool:
+    """Whether chance is worth a reader's thought. Beside a proven cause, it would read as leave to ignore it."""
+    return suite.target in LIVE_TARGETS or suite.gate.fail_on == "significant"
 
 
 def chance(suite: SuiteReport) -> str | None:

@@ -18,7 +18,7 @@ from ragguard.core.wording import counted, one_line, quote, quote_all
 
 Named = tuple[str, CaseResult]
 
-_MOST_NAMED_IN_A_COMMAND = 8
+_LONGEST_NAMES_IN_A_COMMAND = 100
 _DEFAULT_MANIFESTS = ("ragguard.yaml", "ragguard.yml")
 
 # In the order shown. The first four fail the gate.
@@ -221,9 +221,11 @@ def _came_back(status: str, outcome: str | None, retrieved: Sequence[str] | None
 
 def why(case: CaseResult, most: int = 3) -> list[str]:
     """What the case gets wrong, and any reason that was given for living with it."""
-    lines = [] if case.status == "pass" else [reason.message for reason in case.reasons[:most]]
-    if lines and len(case.reasons) > most:
-        lines[-1] += f", and {counted(len(case.reasons) - most, 'more fault')}"
+    # A labelled trace that passes has reasons too, but they are what it should have found.
+    faults = [reason for reason in case.reasons if case.status != "pass" or reason.rule == "lost-check"]
+    lines = [reason.message for reason in faults[:most]]
+    if lines and len(faults) > most:
+        lines[-1] += f", and {counted(len(faults) - most, 'more fault')}"
     lines += ["its repeats disagree"] if case.flaky else []
     lines += [f"accepted because {quote(case.accepted_because, 300)}"] if case.accepted_because else []
     return lines + ([f"quarantined because {quote(case.quarantine, 300)}"] if case.quarantine else [])
@@ -236,12 +238,14 @@ def next_steps(report: Report, found: dict[str, Section], manifest: str | None =
     blocked = [named for key in ("regressed", "new") if key in found for named in found[key].cases]
     if blocked:
         names = [f"{suite}/{case.id}" for suite, case in blocked]
-        plain = all(name.isprintable() and len(name) < 150 and not name.startswith("-") for name in names)
-        if not plain or len(names) > _MOST_NAMED_IN_A_COMMAND:
+        plain = all(name.isprintable() and not name.startswith("-") for name in names)
+        if not plain or len(" ".join(names)) > _LONGEST_NAMES_IN_A_COMMAND:
             names = ["--base", report.base[:12]] if report.base and "regressed" in found else []
-        if "regressed" in found:
-            return [("If this is intended, accept it", f'{shlex.join(command + names)} --reason "why it is right"')]
-        return [("To go on with this as a known failure", shlex.join(command + names))]
+        if "regressed" not in found:
+            return [("Mend them, or record them as known failures", shlex.join(command + names))]
+        # Accepting leaves the case failing, so it no longer guards the new wording.
+        advice = "If the change is intended, update the cases to match it, or record them as known failures"
+        return [(advice, f'{shlex.join(command + names)} --reason "why it is right"')]
     if any(case.unrecorded for _, case in report.results()):
         return [("To protect what now works, record it", shlex.join([*command, "--improved"]))]
     return []

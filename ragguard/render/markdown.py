@@ -14,6 +14,7 @@ from ragguard.render.inert_markdown import code, code_block, message
 
 OPEN_ROWS = 8  # of a table; the rest fold away
 MOST_QUIET_ROWS = 30  # of a table that asks nothing of the reviewer
+MOST_TOPICS = 10  # the weakest
 _SMALLEST_ROW_BYTES = 40
 
 _VERDICTS = {"pass": "✅ ragguard passed", "fail": "❌ ragguard failed", "error": "⚠️ ragguard could not finish"}
@@ -50,7 +51,7 @@ def _blocks(report: Report, found: dict[str, findings.Section], room: _Room) -> 
     for key in (key for key in findings.BLOCKING_SECTIONS if key in found):
         yield from _section(found[key], room, titled=not (key == "regressed" and follows_headline))
     for advice, command in findings.next_steps(report, found):
-        yield f"{advice}, and commit the baseline:\n\n{code_block('sh', [command])}"
+        yield f"{advice} and commit the baseline:\n\n{code_block('sh', [command])}"
     for key in (key for key in found if key not in findings.BLOCKING_SECTIONS):
         yield from _quiet_section(found[key], room.rows) if key in _QUIET_SECTIONS else _section(found[key], room)
     suites = list(report.suites.items())[: room.rows]
@@ -158,7 +159,9 @@ def _suite_line(name: str, suite: SuiteReport) -> str:
     if suite.skipped:
         return f"{title}: **skipped**, as {message(suite.skipped)}"
     rates = [figures.figure(suite, metric) for metric in figures.main_metrics(suite) if metric not in ("mrr", "ndcg")]
-    caveats = filter(None, (figures.chance(suite), figures.size_caveat(suite), *suite.notes[:5]))
+    caveats = filter(
+        None, (figures.chance(suite) if figures.is_noisy(suite) else None, figures.size_caveat(suite), *suite.notes[:5])
+    )
     lines = [f"{title}: **{figures.tally(suite)}**" + "".join(f" · {rate}" for rate in rates)]
     return "<br>".join([*lines, *(f"<sub>{message(caveat)}</sub>" for caveat in caveats)])
 
@@ -177,11 +180,12 @@ def _figures(name: str, suite: SuiteReport, rows: int) -> Iterator[str]:
         for metric in names
     ]
     yield _table((code(name, cell=True), "Now", "95% interval", "Change"), values)
+    yield "" if figures.is_noisy(suite) else message(figures.chance(suite) or "")
     columns = [
         "cases",
         *(metric for metric in ("pass_rate", "hit_rate", "grounded_rate", "mrr", "ndcg") if metric in names),
     ]
-    topics = sorted(suite.topics.items(), key=lambda topic: topic[1].get("pass_rate", 1))[: min(rows, MOST_QUIET_ROWS)]
+    topics = sorted(suite.topics.items(), key=lambda topic: topic[1].get("pass_rate", 1))[: min(rows, MOST_TOPICS)]
     cells = [
         [
             code(topic, cell=True),

@@ -37,7 +37,8 @@ def _case(case: CaseResult) -> CaseResult:
         packed=b"",
         quarantine=case.quarantine and "redacted",
         reasons=tuple(Reason(reason.rule, without_quoted(reason.message)) for reason in case.reasons),
-        before=case.before and structs.replace(case.before, retrieved=None, answer=None, documents=(), statements=()),
+        before=case.before
+        and structs.replace(case.before, retrieved=None, answer=None, renamed_from=None, documents=(), statements=()),
         cause=cause and Cause(cause.kind, without_quoted(cause.message), cause.file, cause.line),
     )
 

@@ -84,7 +84,7 @@ def cause_lines(cause: Cause, count: int, paint: Paint) -> Iterator[str]:
 
 
 def _case(suite: str, case: CaseResult, section: str, paint: Paint) -> Iterator[str]:
-    good = case.status == "pass" or section in ("better", "unrecorded")
+    good = (case.status == "pass" and not case.cause) or section in ("better", "unrecorded")
     mark = paint("green", "✓") if good else paint("red" if section in findings.BLOCKING_SECTIONS else "yellow", "✗")
     name = paint("bold", one_line(f"{suite}/{case.id}", 300))
     where = paint("dim", one_line(findings.place(case.file, case.line)))
@@ -108,7 +108,7 @@ def _summary(name: str, suite: SuiteReport, paint: Paint, verbose: bool) -> Iter
         return
     names = [n for n in figures.METRIC_NAMES if n in suite.metrics] if verbose else figures.main_metrics(suite)
     parts = [figures.tally(suite), *(figures.figure(suite, metric) for metric in names)]
-    caveats = [figures.chance(suite), figures.size_caveat(suite)]
+    caveats = [figures.chance(suite) if verbose or figures.is_noisy(suite) else None, figures.size_caveat(suite)]
     yield " · ".join([f"{title}: {parts[0]}", *parts[1:], *(paint("dim", caveat) for caveat in caveats if caveat)])
     for note in suite.notes:
         yield paint("yellow", f"  {one_line(note, 500)}")

@@ -136,4 +136,5 @@ def _read_by_line(data: bytes, name: str, *, mend: bool) -> tuple[Baseline, list
 
 
 def _badness(entry: Entry) -> tuple[object, ...]:
-    return entry.status != "pass", _OUTCOME_ORDER.index(entry.outcome), len(entry.faults), -len(entry.checks)
+    result = entry.status != "pass", _OUTCOME_ORDER.index(entry.outcome), len(entry.faults), -len(entry.checks)
+    return *result, not entry.reason

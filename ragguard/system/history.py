@@ -25,6 +25,8 @@ class History:
 
     def fork_point(self, ref: str, head: str) -> str | None:
         """The last commit that `head` shares with `ref`, or None if `ref` is unknown or unrelated."""
+        if not ref.strip():  # an unset variable, which git fetch would take for the remote's HEAD
+            return None
         local = self.clone.commit(ref) or self.clone.commit(f"origin/{ref}")
         if local and (shared := self.clone.text("merge-base", local, head)):
             return shared

@@ -134,9 +134,10 @@ def test_a_base_without_a_manifest_is_a_first_adoption(project):
     assert "first adoption" in project.run("check", "--base", "main", expect=0).stdout
 
 
-@pytest.mark.parametrize("ref", ["no-such-branch", "--upload-pack=touch x", ""])
+@pytest.mark.parametrize("ref", ["no-such-branch", "--upload-pack=touch x", " "])
 def test_an_unreachable_base_is_an_error(project, ref):
-    assert "cannot find" in project.museum().run("check", f"--base={ref}", expect=2).stderr
+    project.museum().git("remote", "add", "origin", project.folder)
+    assert "cannot find" in project.run("check", f"--base={ref}", expect=2).stderr
 
 
 def test_a_broken_base_manifest_falls_back_to_the_bases_baseline(project):

@@ -4,7 +4,7 @@ import pytest
 
 import ragguard
 from harness import MUSEUM_CASES, MUSEUM_FAQ, reworded
-from ragguard.compare.word_diff import word_diff
+from ragguard.compare.causes.word_diff import word_diff
 
 UNTITLED = [{"id": row["id"], "text": f"{row['title']} {row['text']}"} for row in MUSEUM_FAQ]
 DEARER = reworded(UNTITLED, "$18", "$21")
@@ -58,9 +58,18 @@ def test_a_score_that_fell_below_the_minimum(project):
     assert causes(project)["c"].kind == "min-score"
 
 
-def test_an_edited_case_is_its_own_cause(project):
+@pytest.mark.parametrize("target", [{"top_k": 1, "min_score": 0.001}, {"top_k": 1}])
+def test_a_harmless_edit_or_setting_is_not_blamed_for_a_new_rival(project, target):
+    rival = {"id": "cafe", "text": "When do galleries close? Galleries close."}
+    corpus = [*reworded(UNTITLED, "17:30.", "17:30!"), rival]
+    project.museum(corpus=UNTITLED).configure(corpus=corpus, cases=MUSEUM_CASES, target=target)
+    assert causes(project)["closing"].message == "The new document “cafe” now outranks the right document"
+
+
+@pytest.mark.parametrize("base", ["main", None])
+def test_an_edited_case_is_its_own_cause(project, base):
     project.museum().write("cases.jsonl", [{**MUSEUM_CASES[0], "fact": "$81"}])
-    assert causes(project)["price"].kind == "case"
+    assert causes(project, base)["price"].kind == "case"
 
 
 @pytest.mark.parametrize(

@@ -62,3 +62,11 @@ def test_scoring_on_several_cores_changes_nothing(project, monkeypatch):
     project.write("traces.jsonl", project.read("traces.jsonl") + "{broken\n")
     with pytest.raises(ragguard.InputError, match=r"traces\.jsonl:25"):
         ragguard.check(project.folder)
+
+
+def test_shards_from_different_commits_are_refused(project):
+    first, second = shard_reports(project.museum(), 2)
+    project.write("app.py", "changed = True\n")
+    project.commit()
+    project.run("check", "--shard", "2/2", "--report", second)
+    assert "another commit" in project.run("merge", first, second, expect=2).stderr

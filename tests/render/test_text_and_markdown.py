@@ -13,6 +13,7 @@ import ragguard
 from harness import MUSEUM_CASES, MUSEUM_FAQ, clean_environment, reworded
 from ragguard.core.wording import one_line, quote
 from ragguard.render import FORMATS
+from ragguard.render.ansi import wrapped
 from ragguard.render.inert_markdown import code, message
 from ragguard.render.markdown import render_markdown
 
@@ -58,7 +59,7 @@ def test_one_failure_among_a_thousand_passes_is_all_that_is_printed(project):
         "      before    hit, from the same documents",
         "      now       wrong, retrieved “tickets”",
         "",
-        "If this is intended, accept it:",
+        "If the change is intended, update the cases to match it, or record them as known failures:",
         '  ragguard accept help/price --reason "why it is right"',
         "",
     ]
@@ -102,6 +103,11 @@ def test_colour_appears_on_a_terminal_only(project):
         assert (b"\x1b[32m" in os.read(screen, 4096)) is coloured
         os.close(screen)
         os.close(terminal)
+
+
+def test_a_terminal_breaks_lines_between_words_and_leaves_commands_whole():
+    text = "  \x1b[2mone two\x1b[22m three four five\n  ragguard accept help/price --reason why"
+    assert wrapped(text, 16) == text.replace(" four", "\n      four")
 
 
 AWKWARD = st.lists(

@@ -57,6 +57,8 @@ def run(options: argparse.Namespace) -> int:
         console.note('Add --reason "why it is right", or record only what got better with --improved.')
         return EXIT_FAIL
     console.show(_summary(plan, one_line(manifest.baseline)))
+    if options.reason and not plan.reason_used:
+        console.note("The reason was not used, as nothing is worse than the baseline. Name a case, or add --base REF.")
     return EXIT_PASS
 
 

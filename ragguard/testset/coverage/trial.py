@@ -15,8 +15,8 @@ from msgspec.structs import replace
 
 from ragguard.checks.scoring import Scorer, unscored
 from ragguard.compare.snapshot import Snapshot
-from ragguard.compare.suites import compare_with_baseline
 from ragguard.compare.verdict import absences, conclude
+from ragguard.compare.with_baseline import compare_with_baseline
 from ragguard.core.baseline import entry_for
 from ragguard.core.errors import Problem, raise_errors
 from ragguard.core.report import SuiteReport
