@@ -53,7 +53,7 @@ class Child:
             _close(its_stdout, its_stderr)
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._sent = self._written = 0
-        self._left_unread: bool | None = None  # known once the process has ended
+        self._read_in_all: int | None = None  # the most lines that it can have read, once it has ended
         self._tail = b""
         self._exited = threading.Event()
         _in_background(self._write, stdin)
@@ -67,7 +67,7 @@ class Child:
     @property
     def has_unread_input(self) -> bool:
         unread = self._written < self._sent or _holds_data(self._stdin)
-        return unread if self._left_unread is None else self._left_unread
+        return unread if self._read_in_all is None else self._read_in_all < self._sent
 
     def stderr_tail(self) -> bytes:
         """The end of what it has written to stderr."""
@@ -112,7 +112,7 @@ class Child:
         code = self._process.wait()
         self._kill_group()
         self._exited.set()
-        self._left_unread = self.has_unread_input
+        self._read_in_all = self._sent - self.has_unread_input
         _close(self._stdin)
         self._outbox.put(None)
         for reader in (stdout_reader, self._stderr_reader):

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -15,6 +16,7 @@ from ragguard.core.rows import Retrieved
 from ragguard.core.settings import Suite, Target
 from ragguard.core.wording import without_quoted
 from ragguard.targets import conversation
+from ragguard.targets.child import Child
 from ragguard.targets.live import ask_app
 
 # Each question is Python that the app runs before it echoes the question back.
@@ -148,6 +150,15 @@ def test_an_app_that_cannot_start_is_started_once(run, tmp_path, concurrency):
     replies = run(*"a" * 50, program="open('starts', 'a').write('.'); import nowhere", concurrency=concurrency)
     assert all("No module named 'nowhere'" in reply.error for reply in replies)
     assert (tmp_path / "starts").read_text() == "."
+
+
+def test_a_line_sent_after_the_process_ended_is_unread(tmp_path):
+    ended = threading.Event()
+    child = Child([sys.executable, "-c", ""], tmp_path, os.environ, print, lambda _code: ended.set())
+    assert ended.wait(30)
+    assert not child.has_unread_input
+    child.send(b"late\n")
+    assert child.has_unread_input
 
 
 def test_an_app_that_dies_for_good_ends_the_run_early(run, tmp_path):
