@@ -15,6 +15,7 @@ from ragguard.judges.nli import NliJudge
 
 RAGAS_THRESHOLD = 0.7
 LENGTHS = range(100, 2001, 25)
+SPEED_SAMPLE_STEP = 40
 RULES = Grounding(citations="optional")
 
 
@@ -64,7 +65,7 @@ def print_errors(answers):
             row(f"{name}, of {kind} answers", {s: sum(flags) / len(flags) for s, flags in sets.items()}, "{:.0%}")
 
 
-def print_speed(answers):
+def print_speed(answers, model):
     jobs = {
         "splitting into words": split_into_words,
         "`strict`": grounded,
@@ -79,6 +80,10 @@ def print_speed(answers):
     print("\n| CPU time | ms an answer | Ratio |\n|---|--:|--:|")
     for name, seconds in best.items():
         print(f"| {name} | {seconds / len(answers) * 1000:.2f} | {seconds / best['splitting into words']:.1f} |")
+    if model:
+        sample, start = answers[::SPEED_SAMPLE_STEP], time.process_time()
+        faithful(NliJudge(model.model), sample)
+        print(f"| `nli` | {(time.process_time() - start) / len(sample) * 1000:,.0f} | |")
 
 
 def main():
@@ -93,7 +98,7 @@ def main():
     model = options.nli and labelled.RememberingModel(options.nli, options.scores)
     print_agreement(answers, fitted, model, options.every)
     print_errors(answers)
-    print_speed(fitted)
+    print_speed(fitted, model)
 
 
 if __name__ == "__main__":

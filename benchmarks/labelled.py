@@ -107,13 +107,13 @@ class RememberingModel:
     def __init__(self, name, file=None):
         from ragguard.judges.nli.model import EntailmentModel
 
-        self._name, self._model, self._file = name, EntailmentModel(name), file and Path(file)
+        self._name, self.model, self._file = name, EntailmentModel(name), file and Path(file)
         rows = read_rows(self._file) if self._file and self._file.exists() else []
         self._scores = {tuple(row["pair"]): Entailment(*row["score"]) for row in rows if row["model"] == name}
 
     def __call__(self, pairs):
         new = sorted(set(pairs) - self._scores.keys())
-        self._scores.update(zip(new, self._model(new), strict=True))
+        self._scores.update(zip(new, self.model(new), strict=True))
         if self._file:
             rows = ({"model": self._name, "pair": pair, "score": self._scores[pair]} for pair in new)
             with self._file.open("a", encoding="utf-8") as file:

@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ragguard.checks.grounding import value_spans
 from ragguard.checks.grounding.values import Source, find_values, offered_by
 
 
@@ -144,6 +143,11 @@ DIFFERENT = pairs("""
 """)
 
 
+def checked(text):
+    """The values that the strict rules check, as they are written."""
+    return [text[value.start : value.end] for value in find_values(text) if value.kind != "number"]
+
+
 def is_backed(answer, source):
     values = [value for value in find_values(answer) if value.kind != "number"]
     assert values, f"no value was read in {answer!r}"
@@ -181,7 +185,7 @@ def test_a_changed_value_is_not_found(answer, source):
     ],
 )
 def test_what_only_looks_like_a_value_is_left_alone(text):
-    assert value_spans(text) == []
+    assert checked(text) == []
 
 
 @pytest.mark.parametrize("source", ["in 5\nbusiness\r\ndays", "in 5\u00a0business  days", "in 5\tBUSINESS DAYS"])
@@ -191,7 +195,7 @@ def test_spacing_does_not_hide_a_value(source):
 
 def test_spans_hold_the_text_as_written():
     text = "İzmir：Pay €４.50 by 5 P.M. on March 5th, or write to Help@Ferry.example."
-    assert [text[slice(*span)] for span in value_spans(text)] == ["€４.50", "5 P.M.", "March 5th", "Help@Ferry.example"]
+    assert checked(text) == ["€４.50", "5 P.M.", "March 5th", "Help@Ferry.example"]
 
 
 PIECES = """5 30 1,000 2.5 0 007 2031 1/2 ½ five twenty hundred million k a half and to or between $ € usd c$ % days day

@@ -14,7 +14,7 @@ from ragguard.checks.grounding.result import GroundingResult, TracedValue
 from ragguard.core.rows import Retrieved
 from ragguard.core.settings import Grounding
 
-__all__ = ["GroundingResult", "TracedValue", "check_grounding", "trace_values", "value_spans"]
+__all__ = ["GroundingResult", "TracedValue", "check_grounding", "trace_values"]
 
 
 class _Rules(Protocol):
@@ -42,10 +42,3 @@ def check_grounding(question: str, answer: str, retrieved: Sequence[Retrieved], 
 def trace_values(question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> list[TracedValue]:
     """Each number and address that the rules check in `answer`, with where it was found."""
     return [] if settings.rules == "none" else _rules(settings.rules).trace(question, answer, retrieved, settings)
-
-
-def value_spans(text: str) -> list[tuple[int, int]]:
-    """The start and end of each amount, time, date and address in `text`."""
-    from ragguard.checks.grounding.values import find_values
-
-    return [(value.start, value.end) for value in find_values(text) if value.kind != "number"]

@@ -24,9 +24,9 @@ from ragguard.judges.nli.entailment import Entailment, Model
 from ragguard.judges.nli.loading import load_model
 from ragguard.judges.nli.premises import closest_sentence, passage
 
-ALLOWANCE = 0.22  # benchmarks/fit_judges.py gives 0.2 for the default model and 0.3 for a small one
+ALLOWANCE = 0.22  # benchmarks/fit_judges.py fits it
 _UNPROVEN = 0.7  # doubt for an answer of which the model can infer nothing, shared among its statements
-_LINGERING = 0.25  # doubt that stays though the model infers the statement
+_LINGERING = 0.3  # doubt that stays though the model infers the statement
 _SURE = 0.9
 _UNREAD = Entailment(0.0, 0.0)
 
