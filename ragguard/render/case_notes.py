@@ -6,7 +6,7 @@ import posixpath
 
 from ragguard.core.results import CaseResult, Cause
 from ragguard.core.wording import quote
-from ragguard.render import findings
+from ragguard.render import case_words, findings
 
 MOST_FAULTS = 10
 
@@ -23,10 +23,10 @@ def case_lines(case: CaseResult) -> list[str]:
     """The question, what is wrong with its result, and why."""
     parts = [
         ("Question", case.question and quote(case.question, 300)),
-        *(("Why", line) for line in findings.why(case, MOST_FAULTS)),
-        ("Expected", findings.expected(case)),
-        ("Before", findings.before(case)),
-        ("Now", findings.now(case)),
+        *(("Why", line) for line in case_words.why(case, MOST_FAULTS)),
+        ("Expected", case_words.expected(case)),
+        ("Before", case_words.before(case)),
+        ("Now", case_words.now(case)),
         ("Cause", case.cause and located(case.cause)),
     ]
     return [f"{label}: {text}" for label, text in parts if text]

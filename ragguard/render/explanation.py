@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ragguard.core.results import Before, CaseResult, Excerpt, Statement
 from ragguard.core.wording import one_line, quote
-from ragguard.render import findings
+from ragguard.render import case_words, findings
 from ragguard.render.ansi import Paint, painter
 from ragguard.render.text import cause_lines
 
@@ -97,11 +97,11 @@ def _reasons(case: CaseResult, paint: Paint) -> Iterator[str]:
     for reason in case.reasons:
         remedy = paint("dim", f"; {reason.remedy}") if reason.remedy else ""
         yield f"  {paint('yellow', reason.rule)}  {one_line(reason.message, 1500)}{remedy}"
-    yield from (f"  {line}" for line in findings.why(case, most=0))
+    yield from (f"  {line}" for line in case_words.why(case, most=0))
 
 
 def _before(case: CaseResult, old: Before, paint: Paint) -> Iterator[str]:
-    yield f"  {findings.before(case)}"
+    yield f"  {case_words.before(case)}"
     for rank, excerpt in enumerate(old.documents, 1):
         yield from _ranked(RankedDocument(excerpt, (), wanted=False, rank=rank), paint)
     yield from _statements(old.statements, paint)

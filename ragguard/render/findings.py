@@ -7,14 +7,12 @@ from __future__ import annotations
 
 import shlex
 from collections import Counter
-from collections.abc import Sequence
 
 from msgspec import Struct
 
-from ragguard.core.describe import describe_expectations
 from ragguard.core.report import Floor, GateChange, Report, SuiteReport
-from ragguard.core.results import KEPT_ANSWER_LENGTH, CaseResult, Cause, DiffPart
-from ragguard.core.wording import counted, one_line, quote, quote_all
+from ragguard.core.results import CaseResult, Cause, DiffPart
+from ragguard.core.wording import counted, one_line
 
 Named = tuple[str, CaseResult]
 
@@ -175,60 +173,6 @@ def place(file: str | None, line: int | None) -> str:
 def diff_part(part: DiffPart) -> str:
     """In the notation of git diff --word-diff."""
     return {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}[part.kind].format(one_line(part.text))
-
-
-def expected(case: CaseResult) -> str:
-    return "(redacted)" if case.question is None else describe_expectations(case.expect, case.label)
-
-
-def before(case: CaseResult) -> str | None:
-    """What came back at the base or in the baseline, less whatever is still the same."""
-    old = case.before
-    if old is None:
-        return None
-    same_documents = old.retrieved == case.retrieved and bool(old.retrieved)
-    was = _came_back(
-        old.status, old.outcome, None if same_documents else old.retrieved, _changed(old.answer, case.answer)
-    )
-    was += ", from the same documents" if same_documents else ""
-    return f"{was} (as {quote(old.renamed_from)})" if old.renamed_from else was
-
-
-def now(case: CaseResult) -> str:
-    answer = _changed(case.answer, case.before.answer if case.before else None)
-    return _came_back(case.status, case.outcome, case.retrieved, answer)
-
-
-def _changed(answer: str | None, other: str | None) -> str | None:
-    return (
-        None
-        if answer and other and one_line(answer, KEPT_ANSWER_LENGTH) == one_line(other, KEPT_ANSWER_LENGTH)
-        else answer
-    )
-
-
-def _came_back(status: str, outcome: str | None, retrieved: Sequence[str] | None, answer: str | None) -> str:
-    word = {"pass": "passed", "fail": "failed", "skipped": "not checked"}.get(status, status)
-    if outcome and (outcome == "hit") == (status == "pass"):
-        word = outcome.replace("_", " ")
-    parts = [word]
-    if retrieved is not None:
-        parts.append(f"retrieved {quote_all(retrieved, 3) or 'nothing'}")
-    if answer:
-        parts.append(f"answered {quote(answer, 160)}")
-    return ", ".join(parts)
-
-
-def why(case: CaseResult, most: int = 3) -> list[str]:
-    """What the case gets wrong, and any reason that was given for living with it."""
-    # A labelled trace that passes has reasons too, but they are what it should have found.
-    faults = [reason for reason in case.reasons if case.status != "pass" or reason.rule == "lost-check"]
-    lines = [reason.message for reason in faults[:most]]
-    if lines and len(faults) > most:
-        lines[-1] += f", and {counted(len(faults) - most, 'more fault')}"
-    lines += ["its repeats disagree"] if case.flaky else []
-    lines += [f"accepted because {quote(case.accepted_because, 300)}"] if case.accepted_because else []
-    return lines + ([f"quarantined because {quote(case.quarantine, 300)}"] if case.quarantine else [])
 
 
 def next_steps(report: Report, found: dict[str, Section], manifest: str | None = None) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ragguard.core.report import Floor, Report, SuiteReport
 from ragguard.core.results import CaseResult
 from ragguard.core.wording import one_line
-from ragguard.render import figures, findings
+from ragguard.render import case_words, figures, findings
 from ragguard.render.case_notes import case_lines, in_repository, plain_diff
 from ragguard.render.markup import Markup, opening, tag
 
@@ -69,7 +69,7 @@ def _case(report: Report, suite: str, case: CaseResult, title: str | None) -> Ma
     result = None
     if element := _element(case):
         standing = title or ("A draft" if case.draft else "Nothing to check")
-        summary = ": ".join([standing, *findings.why(case)[:1]])
+        summary = ": ".join([standing, *case_words.why(case)[:1]])
         lines = [f"Listed under: {standing}", *case_lines(case), plain_diff(case.cause) if case.cause else ""]
         kind = None if element == "skipped" else next((reason.rule for reason in case.reasons), case.change)
         result = _result(element, summary, "\n".join(lines).rstrip(), kind)

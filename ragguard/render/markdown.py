@@ -9,7 +9,7 @@ from msgspec import Struct
 from ragguard.core.report import GateChange, Report, SuiteReport
 from ragguard.core.results import CaseResult, Cause
 from ragguard.core.wording import counted
-from ragguard.render import figures, findings
+from ragguard.render import case_words, figures, findings
 from ragguard.render.inert_markdown import code, code_block, message
 
 OPEN_ROWS = 8  # of a table; the rest fold away
@@ -141,10 +141,10 @@ def _cause(cause: Cause, count: int) -> str:
 
 
 def _result(case: CaseResult, *, terse: bool) -> str:
-    lines = [message(line[:1].upper() + line[1:], 500, cell=True) for line in findings.why(case)]
+    lines = [message(line[:1].upper() + line[1:], 500, cell=True) for line in case_words.why(case)]
     if terse:
         return "<br>".join(lines) or "Passes"
-    details = {"Expected": findings.expected(case), "Before": findings.before(case), "Now": findings.now(case)}
+    details = {"Expected": case_words.expected(case), "Before": case_words.before(case), "Now": case_words.now(case)}
     lines += [f"<sub>**{label}** {message(text, 500, cell=True)}</sub>" for label, text in details.items() if text]
     return "<br>".join(lines)
 

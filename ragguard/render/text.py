@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ragguard.core.report import Report, SuiteReport
 from ragguard.core.results import CaseResult, Cause
 from ragguard.core.wording import one_line
-from ragguard.render import figures, findings
+from ragguard.render import case_words, figures, findings
 from ragguard.render.ansi import Paint, painter
 
 # Blocking cases are all listed. Of the others, these many are, unless the reader asks for everything.
@@ -91,11 +91,11 @@ def _case(suite: str, case: CaseResult, section: str, paint: Paint) -> Iterator[
     yield "  " + "  ".join(filter(None, (f"{mark} {name}", one_line(case.question or "", 300), where)))
     if section in ("error", "better", "unrecorded"):
         return
-    yield from (f"      {one_line(line, 1500)}" for line in findings.why(case))
+    yield from (f"      {one_line(line, 1500)}" for line in case_words.why(case))
     for label, text in (
-        ("expected", findings.expected(case)),
-        ("before", findings.before(case)),
-        ("now", findings.now(case)),
+        ("expected", case_words.expected(case)),
+        ("before", case_words.before(case)),
+        ("now", case_words.now(case)),
     ):
         if text:
             yield paint("dim", f"      {label:<8}  {one_line(text, 1500)}")

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from ragguard.compare.causes.word_diff import word_diff
-from ragguard.core.ids import derive_id
 from ragguard.core.results import Cause
 from ragguard.core.rows import Document
 from ragguard.core.text import words
@@ -42,11 +41,11 @@ class CorpusEdits:
         return {document.text: document for document in reversed(self.added)}
 
     def title(self, name: str) -> str:
-        """The document as a message names it: by its title, with its id unless that only repeats the title."""
+        """The document as a message names it: by its title, with its id if it was given one."""
         document = self.old.get(name) or self.new.get(name)
         if not document or not document.title:
             return quote(name)
-        return quote(document.title, 90) + ("" if name == derive_id(document.title) else f" ({quote(name)})")
+        return quote(document.title, 90) + ("" if document.id_is_derived else f" ({quote(name)})")
 
     def is_added(self, name: str) -> bool:
         return self.known and name in self.new and name not in self.old

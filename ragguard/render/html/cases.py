@@ -10,7 +10,7 @@ from msgspec import json, structs
 from ragguard.core.report import Report
 from ragguard.core.results import CaseResult, Evidence, Excerpt
 from ragguard.core.wording import one_line, printable
-from ragguard.render import findings
+from ragguard.render import case_words, findings
 from ragguard.render.case_notes import located
 from ragguard.render.html.highlight import Piece, phrase_spans, pieces, statement_spans
 from ragguard.render.html.states import State, worst_first
@@ -77,9 +77,9 @@ def _facts(case: CaseResult) -> list[tuple[str, str]]:
     # Answers are shown in full further down.
     brief = structs.replace(case, packed=b"", before=case.before and structs.replace(case.before, answer=None))
     facts = {
-        "Expected": findings.expected(case),
-        "Before": findings.before(brief),
-        "Now": findings.now(brief),
+        "Expected": case_words.expected(case),
+        "Before": case_words.before(brief),
+        "Now": case_words.now(brief),
         "Cause": case.cause and located(case.cause),
         "Accepted": case.accepted_because,
         "Quarantined": case.quarantine,

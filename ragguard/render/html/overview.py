@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ragguard.core.report import GateChange, Report
 from ragguard.core.results import CaseResult, Cause
 from ragguard.core.wording import counted, one_line
-from ragguard.render import figures, findings
+from ragguard.render import case_words, figures, findings
 from ragguard.render.html.states import STATES, State, worst_first
 from ragguard.render.markup import Content, Markup, joined, message, tag
 
@@ -136,7 +136,7 @@ def _case(suite: str, case: CaseResult) -> Markup:
     name = f"{suite}/{case.id}"
     link = tag("a", one_line(case.question or name, 300), href="#cases", data_search=name, dir="auto")
     return tag(
-        "li", tag("div", link, tag("code", name), class_="title"), tag("p", message("; ".join(findings.why(case))))
+        "li", tag("div", link, tag("code", name), class_="title"), tag("p", message("; ".join(case_words.why(case))))
     )
 
 
