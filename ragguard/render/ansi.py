@@ -28,7 +28,7 @@ def wrapped(text: str, width: int) -> str:
 def _wrapped_line(line: str, width: int) -> str:
     if _visible(line).lstrip().startswith("ragguard "):
         return line
-    indent = " " * (len(line) - len(line.lstrip(" ")) + 4)
+    indent = " " * (len(_visible(line)) - len(_visible(line).lstrip(" ")) + 4)
     lines, used = [""], 0
     for piece in re.findall(r" *[^ ]+", line):
         size = len(_visible(piece))
