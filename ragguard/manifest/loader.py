@@ -14,7 +14,8 @@ from ragguard.core.errors import Problem, bad_input, raise_errors
 from ragguard.core.settings import Manifest, Source, Suite
 from ragguard.core.wording import quote
 from ragguard.parsing.located import LocatedDict, line_at
-from ragguard.parsing.schema import schema_problems
+from ragguard.parsing.quick_schema import meets
+from ragguard.parsing.schema import load_schema, schema_problems
 from ragguard.parsing.yaml_loader import KeyPath, load_yaml
 from ragguard.system.tree import as_text
 
@@ -59,7 +60,8 @@ def read_manifest(path: Path, problems: list[Problem], name: str = "") -> Manife
     written: dict[str, Any] = listed if isinstance(listed, dict) else {}
     for settings in written.values():
         _accept_everyday_spellings(settings)
-    found = schema_problems(content, "manifest", name)
+    schema = load_schema("manifest")
+    found = [] if meets(content, schema, schema["$defs"]) else schema_problems(content, "manifest", name)
     problems.extend(found)
     suites = {}
     for key, settings in written.items():
