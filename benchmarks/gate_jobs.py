@@ -29,6 +29,7 @@ with open("traces.jsonl", encoding="utf-8") as file:
         for document in trace["retrieved"]:
             set(word.findall(document["text"].lower()))
 """
+QUESTION_SETS = ("mtrag", "ragtruth-qa")
 ANSWER_CHECKS = {"grounding": {"citations": "optional"}, "faithfulness": {"judge": "lexical"}}
 
 
@@ -100,15 +101,15 @@ def longer_answers(folder, data):
 JOBS = {start_up: 1.3, rankings: 0.5, more_rankings: 10, scifact: 1, more_documents: 10, answers: 5, longer_answers: 10}
 
 
-def answer_suite(folder, data, count):
+def answer_suite(folder, data, count, sets=QUESTION_SETS):
     return accepted_suite(
-        folder, traces=write_rows(folder / "traces.jsonl", _real_traces(data, count)), **ANSWER_CHECKS
+        folder, traces=write_rows(folder / "traces.jsonl", _real_traces(data, count, sets)), **ANSWER_CHECKS
     )
 
 
-def _real_traces(data, count):
+def _real_traces(data, count, sets=QUESTION_SETS):
     """Real answers, each copy made unlike the last so that no cache can help."""
-    real = [row for name in ("mtrag", "ragtruth-qa") for row in read_rows(data / f"grounding/{name}.jsonl")]
+    real = [row for name in sets for row in read_rows(data / f"grounding/{name}.jsonl")]
     random.Random(0).shuffle(real)
     for number, row in enumerate(islice(cycle(real), count)):
         documents = [{"id": found["id"], "text": f"{found['text']} copy{number}"} for found in row["retrieved"]]

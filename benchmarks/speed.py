@@ -31,7 +31,8 @@ def slow_app(data):
 def memory(data):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        check = [*gate_jobs.answer_suite(folder, data, 100_000), "--report", "report.json"]
+        sets = (*gate_jobs.QUESTION_SETS, "expertqa")  # whose long answers bring the file to 400 MB
+        check = [*gate_jobs.answer_suite(folder, data, 100_000, sets), "--report", "report.json"]
         size = (folder / "traces.jsonl").stat().st_size / 1e6
         title = f"check on 100,000 real-sized traces ({size:.0f} MB), writing the JSON report"
         yield title, "peak MB", peak_megabytes(check, folder), MEMORY_GOAL_MEGABYTES

@@ -127,10 +127,13 @@ class Suite(Struct, frozen=True):
         return [source for source in (*self.corpus, *self.cases, *self.traces, saved) if source.path]
 
     @property
+    def needs_model(self) -> bool:
+        return self.faithfulness is not None and self.faithfulness.needs_model
+
+    @property
     def offline(self) -> bool:
         """Whether scoring needs no live app and no model."""
-        asks_app = bool(self.cases) and self.target.live
-        return not asks_app and not (self.faithfulness and self.faithfulness.needs_model)
+        return not (self.cases and self.target.live) and not self.needs_model
 
     @property
     def top_k(self) -> int | None:

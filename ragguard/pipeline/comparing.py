@@ -12,7 +12,7 @@ from ragguard.core.baseline import Baseline
 from ragguard.core.report import GateChange, Report
 from ragguard.core.settings import Manifest
 from ragguard.core.wording import quote
-from ragguard.pipeline.scoring import Run
+from ragguard.pipeline.run import Run
 from ragguard.system.tree import WorkingTree
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def compare_suites(
     from ragguard.compare.with_base import BaseComparison
     from ragguard.pipeline.past import past_suites, verdict_changes
 
-    compared = BaseComparison(now, past_suites(base, manifest, now, report.notes), baseline.suites, in_shard)
+    compared = BaseComparison(now, past_suites(base, manifest, now, run, report.notes), baseline.suites, in_shard)
     comparisons = compared.suites
     report.gate_changes += compared.orphans
     report.gate_changes += _manifest_changes(base.manifest, manifest, report.suites.keys() - comparisons.keys())

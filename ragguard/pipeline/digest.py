@@ -18,7 +18,7 @@ def inputs_digest(manifest: Manifest, suites: Iterable[Suite]) -> str:
 
 
 def files_digest(names: Iterable[str], tree: Tree) -> str:
-    """Carriage returns are left out, so that a Windows checkout agrees with any other."""
+    """Line ends count alike, so that a Windows checkout agrees with any other."""
     whole = hashlib.sha256()
     for name in filter(tree.is_file, names):
         content = hashlib.sha256()

@@ -22,7 +22,8 @@ from ragguard.pipeline.comparing import compare_suites
 from ragguard.pipeline.digest import files_digest, inputs_digest
 from ragguard.pipeline.inputs import SuiteInputs, load_suite, name_rows, select_suites
 from ragguard.pipeline.notes import baseline_notes, reading_notes, suite_notes
-from ragguard.pipeline.scoring import Progress, Run, no_progress, score_suite
+from ragguard.pipeline.run import Progress, Run, no_progress
+from ragguard.pipeline.scoring import score_suite
 from ragguard.store.baseline_file import read_baseline
 from ragguard.system.tree import WorkingTree, name_in_repository
 

@@ -18,13 +18,15 @@ from ragguard.core.report import GateChange
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.wording import counted, quote
 from ragguard.pipeline.base import Base
-from ragguard.pipeline.inputs import load_suite, name_rows
-from ragguard.pipeline.scoring import Run, score_suite
+from ragguard.pipeline.digest import files_digest
+from ragguard.pipeline.inputs import files_of, load_suite, name_rows
+from ragguard.pipeline.run import Run
+from ragguard.pipeline.scoring import score_suite
 from ragguard.store.baseline_file import read_conflicted_baseline
 from ragguard.system.tree import Tree, WorkingTree
 
 
-def past_suites(base: Base, current: Manifest, now: Sequence[Snapshot], notes: list[str]) -> list[Snapshot]:
+def past_suites(base: Base, current: Manifest, now: Sequence[Snapshot], run: Run, notes: list[str]) -> list[Snapshot]:
     """The base's version of each suite in `now`, and whatever else there its cases may have come from."""
     assert base.manifest
     recorded = _baseline(base, base.manifest.baseline, notes).suites
@@ -32,16 +34,27 @@ def past_suites(base: Base, current: Manifest, now: Sequence[Snapshot], notes: l
     if not base.intact:
         notes.append("The manifest is not valid at the base, so the base's baseline stands in for its faulty suites.")
         suites = {name: Suite(name) for name in recorded} | suites
-    running = {snapshot.suite.name for snapshot in now}
+    running = {snapshot.suite.name: snapshot for snapshot in now}
     past = []
     for name, suite in suites.items():
-        if name in running or name not in current.suites:
+        if name in running and not run.partial and _is_untouched(suite, base, running[name].suite, current.folder):
+            results = [structs.replace(result) for result in running[name].results]
+            past.append(Snapshot(suite, running[name].documents, results, realigned(recorded.get(name, {}), results)))
+        elif name in running or name not in current.suites:
             past.append(_snapshot(suite, base, recorded.get(name, {}), current.folder, notes))
         elif suite.baseline and (moved := _moved_out(suite, base, current, now)):
             whole = _snapshot(suite, base, recorded.get(name, {}), current.folder, notes)
             results = [result for result in whole.results if result.question in moved]
             past.append(structs.replace(whole, results=results, lends_only=True))
     return past
+
+
+def _is_untouched(old: Suite, base: Base, new: Suite, folder: Path) -> bool:
+    """Whether scoring the suite at the base would only repeat today's work."""
+    if old != new or not new.offline:
+        return False
+    before, after = (files_digest(files_of(new.file_sources, tree), tree) for tree in (base.tree, WorkingTree(folder)))
+    return before == after
 
 
 def _moved_out(old: Suite, base: Base, current: Manifest, now: Sequence[Snapshot]) -> set[str | None]:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -13,47 +13,15 @@ import msgspec
 
 from ragguard.checks.documents import Cut
 from ragguard.checks.scoring import Scorer, unscored
-from ragguard.core import limits
 from ragguard.core.errors import Problem, errors_in
-from ragguard.core.ids import derive_id, digest
 from ragguard.core.judging import Judge
 from ragguard.core.results import CaseResult
 from ragguard.core.rows import Case, Reply
 from ragguard.core.settings import Suite
-from ragguard.pipeline.inputs import SuiteInputs, files_of, name_rows
+from ragguard.pipeline.inputs import SuiteInputs, name_rows
+from ragguard.pipeline.run import Run, gathered, no_progress, scored_batches
+from ragguard.pipeline.traces import score_traces
 from ragguard.targets.retrievers import build_retriever
-
-Advance = Callable[[int], None]
-Progress = Callable[[str, int | None], AbstractContextManager[Advance]]
-
-BATCH = 256
-# Below this size, forking and a progress bar cost more than they give.
-LARGE_TRACES_BYTES = 3 * limits.MIB
-
-
-def no_progress(label: str, total: int | None) -> AbstractContextManager[Advance]:
-    return nullcontext(lambda steps: None)
-
-
-class Run(msgspec.Struct, frozen=True):
-    """What scoring needs to know beyond the suite."""
-
-    folder: Path
-    shard: tuple[int, int] | None = None  # I of N, counted from 1
-    question: str | None = None  # score only the rows that ask this
-    progress: Progress = no_progress
-    on_trace: Callable[[Case], None] | None = None  # sees each case with the reply that was scored
-
-    @property
-    def partial(self) -> bool:
-        return self.shard is not None or self.question is not None
-
-    def scores(self, row: Case | CaseResult) -> bool:
-        """Whether the row is this run's. That goes by its question, which it has before it has an id."""
-        if self.shard is None:
-            return self.question in (None, row.question)
-        index, count = self.shard
-        return int(digest(derive_id(row.question or "")), 16) % count == index - 1
 
 
 @contextmanager
@@ -75,15 +43,10 @@ def case_cut(suite: Suite) -> Cut:
     return Cut(suite.top_k, suite.target.min_score)
 
 
-def trace_cut(suite: Suite) -> Cut:
-    """A built-in retriever's default depth and its scale of scores say nothing about an app's own traces."""
-    return Cut(suite.target.top_k, None if suite.cases and suite.target.built_in else suite.target.min_score)
-
-
 def score_suite(inputs: SuiteInputs, run: Run, problems: list[Problem]) -> list[CaseResult]:
     """A result for every case and trace. Those of other shards are there too, unscored, so none looks removed."""
     with open_scorer(inputs, run.folder) as scorer:
-        traces = _score_traces(inputs, scorer, run, problems)
+        traces = score_traces(inputs, scorer, run, problems)
         # After bad input, spare the app a run whose results would be thrown away.
         results = ([] if errors_in(problems) else _score_cases(inputs, scorer, run, problems)) + traces
     if traces:
@@ -98,9 +61,9 @@ def _score_cases(inputs: SuiteInputs, scorer: Scorer, run: Run, problems: list[P
     if errors_in(problems):
         return []
     tries = [msgspec.structs.replace(case, reply=r) for case, each in zip(asked, replies, strict=True) for r in each]
-    progress = run.progress if suite.faithfulness and suite.faithfulness.needs_model else no_progress
+    progress = run.progress if suite.needs_model else no_progress
     with progress(f"Judging {suite.name}", len(tries)) as advance:
-        scored = iter(zip(tries, _in_batches(tries, scorer, case_cut(suite), advance), strict=True))
+        scored = iter(zip(tries, gathered(scored_batches(tries, scorer, case_cut(suite)), advance), strict=True))
     results = {}
     for case, each in zip(asked, replies, strict=True):
         trace, results[id(case)] = _majority(list(islice(scored, len(each))))
@@ -148,58 +111,3 @@ def _majority(tries: list[tuple[Case, CaseResult]]) -> tuple[Case, CaseResult]:
     trace, result = max(tries, key=weight)
     result.flaky = len(statuses) > 1 or len(ways) > 1
     return trace, result
-
-
-def _in_batches(cases: Iterable[Case], scorer: Scorer, cut: Cut, advance: Advance) -> list[CaseResult]:
-    results: list[CaseResult] = []
-    remaining = iter(cases)
-    while batch := list(islice(remaining, BATCH)):
-        results += scorer.score(batch, cut)
-        advance(len(batch))
-    return results
-
-
-def _score_traces(inputs: SuiteInputs, scorer: Scorer, run: Run, problems: list[Problem]) -> list[CaseResult]:
-    suite = inputs.suite
-    if not suite.traces:
-        return []
-
-    def score_share(share: tuple[int, int], found: list[Problem], advance: Advance) -> list[CaseResult]:
-        traces = inputs.traces(found, share)
-        if run.partial:
-            traces = (trace if run.scores(trace) else msgspec.structs.replace(trace, reply=None) for trace in traces)
-        return _in_batches(traces, scorer, trace_cut(suite), advance)
-
-    files = files_of(suite.traces, inputs.tree)
-    if suite.faithfulness and suite.faithfulness.needs_model:
-        with run.progress(f"Judging {suite.name}", None) as advance:
-            return score_share((0, 1), problems, advance)
-    if sum(inputs.tree.path(name).stat().st_size for name in files) < LARGE_TRACES_BYTES:
-        return score_share((0, 1), problems, lambda steps: None)
-    results = _score_on_all_cores(score_share, partial(run.progress, f"Scoring {suite.name}", None), problems)
-    order = {name: position for position, name in enumerate(files)}
-    return sorted(results, key=lambda result: (order.get(result.file or "", -1), result.line))
-
-
-def _score_on_all_cores(
-    score_share: Callable[[tuple[int, int], list[Problem], Advance], list[CaseResult]],
-    progress: Callable[[], AbstractContextManager[Advance]],
-    problems: list[Problem],
-) -> list[CaseResult]:
-    from ragguard.system.forks import forked, usable_workers
-
-    count = usable_workers()
-
-    def work(index: int) -> bytes:
-        found: list[Problem] = []
-        return msgspec.msgpack.encode((score_share((index, count), found, lambda steps: None), found))
-
-    with ExitStack() as children:
-        waiting = [children.enter_context(forked(partial(work, index))) for index in range(1, count)]
-        with progress() as advance:  # after the forks, as a bar has a thread of its own
-            results = score_share((0, count), problems, lambda steps: advance(steps * count))
-        for wait in waiting:
-            share, found = msgspec.msgpack.decode(wait(), type=tuple[list[CaseResult], list[Problem]])
-            results += share
-            problems += found
-    return results

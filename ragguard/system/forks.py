@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import signal
 import sys
+import tempfile
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import BinaryIO, NoReturn
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, NoReturn
 
 from ragguard.core.errors import RunError
 
 MOST_WORKERS = 4
+_LENGTH_BYTES = 8
 
 
 def usable_workers() -> int:
@@ -23,36 +25,42 @@ def usable_workers() -> int:
 
 
 @contextmanager
-def forked(work: Callable[[], bytes]) -> Iterator[Callable[[], bytes]]:
-    """Start `work` in a child process, and yield a function that waits for its result."""
-    read_end, write_end = os.pipe()
-    child = os.fork()
-    if not child:
-        os.close(read_end)
-        _serve(work, write_end)
-    os.close(write_end)
+def forked(work: Callable[[], Iterable[bytes]]) -> Iterator[Iterator[bytes]]:
+    """Start `work` in a child process. The iterator waits for the child, then gives the pieces that it made.
+
+    They wait in a nameless file, so that neither process holds them all in memory, nor blocks on a pipe.
+    """
+    with tempfile.TemporaryFile() as spool:
+        child = os.fork()
+        if not child:
+            _serve(work, spool)
+        running = [child]
+        try:
+            yield _collect(running, spool)
+        finally:
+            for unfinished in running:
+                os.kill(unfinished, signal.SIGKILL)
+                os.waitpid(unfinished, 0)
+
+
+def _serve(work: Callable[[], Iterable[bytes]], spool: IO[bytes]) -> NoReturn:
+    code, parent = 1, os.getppid()
     try:
-        with os.fdopen(read_end, "rb") as pipe:
-            yield lambda: _collect(pipe)
+        for piece in work():
+            if os.getppid() != parent:  # it was killed, and nobody will read this
+                break
+            spool.writelines((len(piece).to_bytes(_LENGTH_BYTES, "big"), piece))
+        spool.flush()
+        code = 0
     finally:
-        with suppress(OSError):
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
+        os._exit(code)  # the parent's exit handlers and buffers are not ours to run
 
 
-def _serve(work: Callable[[], bytes], write_end: int) -> NoReturn:
-    try:
-        result = work()
-        with os.fdopen(write_end, "wb") as pipe:
-            pipe.write(len(result).to_bytes(8, "big"))
-            pipe.write(result)
-    finally:
-        os._exit(0)  # the parent's exit handlers and buffers are not ours to run
-
-
-def _collect(pipe: BinaryIO) -> bytes:
-    size = int.from_bytes(pipe.read(8), "big")
-    result = pipe.read(size)
-    if not size or len(result) < size:
-        raise RunError("ragguard: a scoring process ended early; check the free memory, or split the run with --shard")
-    return result
+def _collect(running: list[int], spool: IO[bytes]) -> Iterator[bytes]:
+    _, status = os.waitpid(running[0], 0)
+    running.clear()
+    if status:
+        raise RunError("ragguard: a scoring process ended early; check the free memory and the space in TMPDIR")
+    spool.seek(0)
+    while length := spool.read(_LENGTH_BYTES):
+        yield spool.read(int.from_bytes(length, "big"))

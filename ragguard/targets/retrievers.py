@@ -8,6 +8,7 @@ from __future__ import annotations
 import copy
 import heapq
 import math
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
@@ -113,14 +114,14 @@ class Retriever:
         return scores
 
     def search(self, question: str, top_k: int, min_score: float | None = None) -> list[Retrieved]:
-        """The best documents, with ties in corpus order."""
+        """The best documents, with ties in corpus order. Texts are interned, so that many questions share one copy."""
         scores = self._contenders(question, top_k)
         if not scores:
             return []
         lowest = heapq.nlargest(top_k, scores.values())[-1] - 10**-SCORE_DIGITS
         ranked = sorted((-round(score, SCORE_DIGITS), at) for at, score in scores.items() if score >= lowest)
         return [
-            Retrieved(self.documents[at].id, self.documents[at].content, -negated)
+            Retrieved(self.documents[at].id, sys.intern(self.documents[at].content), -negated)
             for negated, at in ranked[:top_k]
             if negated and (min_score is None or -negated >= min_score)
         ]

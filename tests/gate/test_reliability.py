@@ -107,6 +107,7 @@ def test_a_default_run_opens_no_socket_and_loads_no_heavy_library(project):
     prelude = """
 import atexit, sys
 sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event, file=sys.stderr))
-atexit.register(lambda: print(*{"jsonschema", "requests", "rich", "numpy", "torch"} & set(sys.modules), end="", file=sys.stderr))
+heavy = {"jsonschema", "requests", "rich", "numpy", "torch"}
+atexit.register(lambda: print(*heavy & set(sys.modules), end="", file=sys.stderr))
 """
     assert finish(start(project, "check", "--base", "main", prelude=prelude)) == (0, "")

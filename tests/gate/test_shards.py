@@ -4,7 +4,6 @@ import pytest
 
 import ragguard
 from harness import MUSEUM_CASES, MUSEUM_FAQ, reworded
-from ragguard.pipeline import scoring
 
 TRACES = [
     {
@@ -56,7 +55,7 @@ def test_shards_that_do_not_make_one_run_are_refused(project):
 def test_scoring_on_several_cores_changes_nothing(project, monkeypatch):
     project.configure(corpus=MUSEUM_FAQ, traces=TRACES, faithfulness={})
     alone = ragguard.format_report(ragguard.check(project.folder), "json")
-    monkeypatch.setattr(scoring, "LARGE_TRACES_BYTES", 0)
+    monkeypatch.setattr("ragguard.pipeline.traces.LARGE_TRACES_BYTES", 0)
     monkeypatch.setattr("ragguard.system.forks.usable_workers", lambda: 3)
     assert ragguard.format_report(ragguard.check(project.folder), "json") == alone
     project.write("traces.jsonl", project.read("traces.jsonl") + "{broken\n")

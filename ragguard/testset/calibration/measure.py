@@ -13,7 +13,9 @@ from ragguard.core.results import CaseResult
 from ragguard.core.rows import Case
 from ragguard.core.settings import Manifest, Suite
 from ragguard.pipeline.inputs import SuiteInputs, load_suite, select_suites
-from ragguard.pipeline.scoring import BATCH, Progress, Run, open_scorer, score_suite, trace_cut
+from ragguard.pipeline.run import BATCH, Progress, Run
+from ragguard.pipeline.scoring import open_scorer, score_suite
+from ragguard.pipeline.traces import trace_cut
 from ragguard.system.tree import WorkingTree
 from ragguard.testset.calibration.labels import Agreement, measure_agreement
 from ragguard.testset.calibration.scores import Profile, Retrieval, profile, sweep

@@ -11,7 +11,8 @@ from ragguard.core.errors import InputError, Problem, raise_errors
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.wording import quote
 from ragguard.pipeline.inputs import SuiteInputs, load_suite
-from ragguard.pipeline.scoring import Progress, open_scorer
+from ragguard.pipeline.run import Progress
+from ragguard.pipeline.scoring import open_scorer
 from ragguard.system.tree import WorkingTree
 from ragguard.testset.case_writer import CaseRow
 from ragguard.testset.coverage.edits import Edit, edits_of

@@ -23,7 +23,9 @@ from ragguard.core.report import SuiteReport
 from ragguard.core.results import CaseResult
 from ragguard.core.rows import Case, Document, Reply
 from ragguard.pipeline.inputs import SuiteInputs, name_rows
-from ragguard.pipeline.scoring import BATCH, case_cut, trace_cut
+from ragguard.pipeline.run import BATCH
+from ragguard.pipeline.scoring import case_cut
+from ragguard.pipeline.traces import trace_cut
 from ragguard.testset.coverage.edits import Edit
 from ragguard.testset.coverage.rankings import Rankings
 
