@@ -18,12 +18,13 @@ def inputs_digest(manifest: Manifest, suites: Iterable[Suite]) -> str:
 
 
 def files_digest(names: Iterable[str], tree: Tree) -> str:
-    """Line ends count alike, so that a Windows checkout agrees with any other."""
+    """CRLF counts as LF, so that a Windows checkout agrees with any other."""
     whole = hashlib.sha256()
     for name in filter(tree.is_file, names):
         content = hashlib.sha256()
         with tree.path(name).open("rb") as file:
             while chunk := file.read(limits.MIB):
-                content.update(chunk.replace(b"\r", b""))
+                whole_line_ends = chunk + file.read(1) if chunk.endswith(b"\r") else chunk
+                content.update(whole_line_ends.replace(b"\r\n", b"\n"))
         whole.update(name.encode() + b"\0" + content.digest())
     return whole.hexdigest()[:32]

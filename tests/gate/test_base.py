@@ -51,6 +51,12 @@ def test_renaming_and_regenerating_hide_nothing(project, suite, case):
     assert changes(ragguard.check(project.folder, base="main"))[case["id"]] == "accepted"
 
 
+def test_a_file_that_differs_by_one_carriage_return_is_scored_again(project):
+    faq = "## How much is a ticket?\n\nAn adult pays $18.\n"
+    on_branch(project, corpus=project.write("faq.md", faq), cases=[PRICE]).write("faq.md", faq.replace("$18", "$1\r8"))
+    assert changes(ragguard.check(project.folder, base="main")) == {"price": "regressed"}
+
+
 def test_a_moved_manifest_is_not_a_first_adoption(project):
     on_branch(project).write("corpus.jsonl", DEARER)
     regenerate(project)
