@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness import REPOSITORY, clean_environment
+from harness import MUSEUM_CASES, REPOSITORY, clean_environment
 from mock_github import TOKEN, read_outputs
 from ragguard.cli.action import command_line
 from ragguard.core.errors import InputError
@@ -98,3 +98,13 @@ def test_inputs_become_arguments_as_they_are():
 def test_a_misspelt_comment_input_is_refused():
     with pytest.raises(InputError, match="true or false"):
         command_line({"RAGGUARD_ACTION_COMMENT": "flase"})
+
+
+def test_a_pull_request_that_changes_only_the_apps_code_runs_every_suite(github, project):
+    app = "def ask(question):\n    return 'An adult pays $18.'\n"
+    project.write("app.py", app)
+    project.museum(cases=MUSEUM_CASES[:1], target={"type": "python", "call": "app:ask", "python": sys.executable})
+    base = project.git("rev-parse", "HEAD")
+    project.write("app.py", app.replace("$18", "nothing"))
+    environment = github.environment("pull_request", base=base, head=project.commit())
+    assert "help/price" in project.run(*command_line({}), env=environment, expect=1).stdout
