@@ -81,7 +81,7 @@ def test_a_workbook_that_unpacks_too_large(project, capped):
 
 
 def test_a_reply_that_is_too_large(project, capped):
-    endless = [sys.executable, "-c", "input()\nwhile True: print(end='x' * 65536)"]
+    endless = [sys.executable, "-c", "input()\nwhile True: print(end='{' * 65536)"]
     trace = {"question": "Price?", "retrieved": MUSEUM_FAQ, "answer": "A ticket costs $18 [tickets]."}
     with serving(lambda request: (200, b" " * (limits.REPLY_BYTES + 1))) as url:
         for suite in (
