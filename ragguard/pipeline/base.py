@@ -27,6 +27,7 @@ class BaseRef(Struct, frozen=True):
 
     refs: tuple[str, ...]
     pull_head: str | None = None  # if HEAD is GitHub's test merge of this commit, its first parent is the base
+    doubts_checkout: bool = False  # under pull_request_target, the default checkout is not the pull request
     optional: bool = False  # a push may have no base at all
 
 
@@ -62,7 +63,7 @@ def _find_commit(history: History, head: str, base: BaseRef) -> str | None:
     parents = history.clone.parents(head)
     if base.pull_head and parents[1:] == [base.pull_head]:
         commit = history.exactly(parents[0])
-    elif base.pull_head and not _holds(history.clone, head, base.pull_head):
+    elif base.pull_head and base.doubts_checkout and not _holds(history.clone, head, base.pull_head):
         message = f"the checkout lacks the pull request's commit {base.pull_head[:7]}, so it is the wrong code to score"
         raise bad_input("", 0, message, "run on the pull_request event, with the default checkout")
     else:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from ragguard.checks.scoring import unscored
 from ragguard.compare.snapshot import Snapshot
 from ragguard.compare.twins import realigned
 from ragguard.compare.verdict import absences, conclude, verdict_of
@@ -62,6 +63,8 @@ def run_gate(manifest: Manifest, options: Options, baseline: Baseline | None = N
             assign_causes(manifest, snapshot, comparison)
         report.suites[snapshot.suite.name] = _suite_report(snapshot, comparison, run)
         report.gate_changes += comparison.gate_changes
+    for suite in (suite for suite in selected if suite.name not in comparisons):
+        _mark_skipped(report.suites[suite.name], suite, manifest)
     report.notes += [*reading_notes(warnings, running), *baseline_notes(baseline, running)]
     report.verdict = verdict_of(report.suites.values())
     if not run.partial:
@@ -87,15 +90,21 @@ def _empty_report(manifest: Manifest, selected: Sequence[Suite], options: Option
         commit=_checked_out(manifest) if options.shard else None,
         whole_manifest=not options.suites,
     )
-    skipped = "it needs a live app or a model, and this run is offline"
     return Report(
         version=REPORT_FORMAT,
         verdict="pass",
         scoring=SCORING,
         manifest=name_in_repository(manifest.path),
         covers=covers,
-        suites={suite.name: SuiteReport(target=_target_name(suite), skipped=skipped) for suite in selected},
+        suites={suite.name: SuiteReport(target=_target_name(suite), redact=suite.redact) for suite in selected},
     )
+
+
+def _mark_skipped(report: SuiteReport, suite: Suite, manifest: Manifest) -> None:
+    """Its cases are listed as far as they can be read. A fault in them is for `validate`, or a full run, to report."""
+    report.skipped = "it needs a live app or a model, and this run is offline"
+    inputs = load_suite(structs.replace(suite, corpus=()), WorkingTree(manifest.folder), [])
+    report.cases = list(map(unscored, inputs.cases))
 
 
 def _checked_out(manifest: Manifest) -> str | None:

@@ -108,7 +108,7 @@ def _shared_cause(case: CaseResult) -> Cause | None:
 
 
 def _section_of(case: CaseResult, suite: SuiteReport) -> str | None:
-    if case.quarantine and not case.draft:
+    if case.quarantine and (case.change or case.status != "skipped"):
         return "quarantined"
     if case.status == "error":
         return "error"

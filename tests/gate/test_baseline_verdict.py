@@ -187,3 +187,12 @@ def test_shuffling_rows_changes_no_verdict_and_no_byte_of_the_baseline(project):
         assert len(suite.cases) == 60
         seen.add((project.read(BASELINE), str(suite.metrics)))
     assert len(seen) == 1
+
+
+def test_an_offline_run_lists_a_live_suites_cases_as_skipped_and_keeps_their_lines(project):
+    recorded = project.museum().read(BASELINE)
+    project.configure(cases=MUSEUM_CASES, target={"type": "command", "run": ["no-such-program"]})
+    assert [case["status"] for case in project.results("--offline", expect=0).values()] == ["skipped"] * 3
+    assert "nothing was checked" in project.run("check", "--offline").stdout
+    project.run("accept", "--offline", expect=0)
+    assert project.read(BASELINE) == recorded

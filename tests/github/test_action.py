@@ -108,3 +108,10 @@ def test_a_pull_request_that_changes_only_the_apps_code_runs_every_suite(github,
     project.write("app.py", app.replace("$18", "nothing"))
     environment = github.environment("pull_request", base=base, head=project.commit())
     assert "help/price" in project.run(*command_line({}), env=environment, expect=1).stdout
+
+
+def test_the_default_checkout_of_pull_request_target_is_refused(branch, step_environment):
+    environment = step_environment("pull_request_target")
+    branch.run("check", "--github", env=environment, expect=1)
+    branch.git("switch", "main")
+    assert "wrong code" in branch.run("check", "--github", env=environment, expect=2).stderr

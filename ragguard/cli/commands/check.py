@@ -103,4 +103,5 @@ def _base_of(event: Event) -> BaseRef | None:
     refs = tuple(filter(None, (event.base_sha, event.base_ref)))
     if not refs:
         return None
-    return BaseRef(refs, pull_head=event.head_sha if event.pull_number else None, optional=event.name == "push")
+    pull_head = event.head_sha if event.pull_number else None
+    return BaseRef(refs, pull_head, doubts_checkout=event.name != "pull_request", optional=event.name == "push")
