@@ -54,7 +54,7 @@ class BaseComparison:
     def _compare_case(
         self, now: Snapshot, case: CaseResult, past: Snapshot, old: CaseResult, comparison: Comparison
     ) -> None:
-        name = now.suite.name
+        name, comparison.origin = now.suite.name, past
         # An id that is made from the question was chosen by nobody, so its change is no news.
         renamed = old.id != case.id and not (twin_stem(case.id, case.question) and twin_stem(old.id, old.question))
         moved = renamed or past.suite.name != name

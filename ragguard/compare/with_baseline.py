@@ -24,7 +24,8 @@ _MISSES = {"missing-document", "missing-passage", "missing-fact"}
 class Comparison(Struct):
     """What comparing one suite found, beyond the `change` that it set on each case."""
 
-    past: Snapshot | None = None
+    past: Snapshot | None = None  # the same suite at the base
+    origin: Snapshot | None = None  # for a new suite, the one there that its cases came from
     before: Metrics = {}
     removed: list[str] = []
     gate_changes: list[GateChange] = []

@@ -25,7 +25,7 @@ _PROBE_DEPTH = 100
 
 def assign_causes(manifest: Manifest, now: Snapshot, comparison: Comparison) -> None:
     """Set `cause` on each case that got worse."""
-    past = comparison.past or _last_committed(manifest, now.suite.name, comparison)
+    past = comparison.past or comparison.origin or _last_committed(manifest, now.suite.name, comparison)
     settings = setting_changes(past.suite, now.suite) if past and past.suite.lines else []
     locator = _Locator(WorkingTree(manifest.folder), now.documents or ())
     corpus = CorpusEdits(past.documents if past else None, now.documents or (), locator.line_of_edit)

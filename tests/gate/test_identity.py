@@ -130,3 +130,12 @@ def test_mending_a_conflict_keeps_the_other_sides_reason(project, command, ours_
     project.write(BASELINE, "\n".join([*passing[:-1], "<<<<<<< ours", ours, "=======", theirs, ">>>>>>> theirs"]))
     project.run(*command, expect=0)
     assert project.results(expect=0)["price"]["accepted_because"] == "prices rose"
+
+
+def test_a_case_in_a_suite_that_was_split_off_still_gets_its_cause(project):
+    project.museum()
+    write_suites(
+        project, help={"corpus": DEARER, "cases": [CLOSING, DOGS]}, prices={"corpus": DEARER, "cases": [PRICE]}
+    )
+    [(suite, case)] = ragguard.check(project.folder, base="main").blocking
+    assert (suite, case.cause.kind, len(case.cause.diff)) == ("prices", "edited", 4)
