@@ -17,30 +17,25 @@ _JOINT = lazy(
 )
 _ADVERB = r"(?:(?:also|only|then|never|usually|often|still|now|always) )?"
 _PAST = r"(?:[a-z]{3,}ed|made|built|written|sold|paid|sent|born|known) (?:by|in|on|at|within)"
-_PREDICATE = lazy(rf"{_ADVERB}(?:{VERB}|(?P<past>{_PAST})) (?!(?:of|and|or) )")
+_DID = r"(?:[a-z]{3,20}ed|won|wrote|built|made|led|became|began|took|gave|taught|grew|ran|sold|bought|left)"
+# A verb that is not listed shows by what stands beside it: "who paints", "that serves the", "and won an".
+_OTHER_VERB = (
+    rf"(?:(?:(?<=who )|(?<=which ))(?:{_DID}|[a-z]{{2,20}}[^\Wsu]s)|(?<=that ){_DID}"
+    rf"|(?:{_DID}|(?<=that )[a-z]{{2,20}}[^\Wsu]s)(?= (?:an?|the|its|his|her|your|you|on) | [A-Z\d]))"
+)
+_PREDICATE = lazy(rf"{_ADVERB}(?:{VERB}|(?P<past>{_PAST})|{_OTHER_VERB}) (?!(?:of|and|or) )")
 _SUBJECT = lazy(
     rf"(?P<subject>(?:(?!(?:that|which|who|to|and) )[^\s,]{{1,30}} ){{1,6}}?)(?P<verb>{VERB}) (?=(?P<kind>an? |the )?)"
+)
+_DOER = lazy(
+    r"(?!(?:The|An?|All|Any|Some|Most|No|Only|Our|Your|Each|Every|For|In|On|With) [a-z])"
+    rf"(?P<subject>(?:[A-Z][\w.-]{{0,30}} ){{1,4}})(?P<verb>{_DID}) (?P<kind>)"
 )
 _VERB = lazy(rf" (?:{VERB}|{_PAST}) ")
 _CONDITION = lazy(r"(?i:if|when|once|unless|while|although|after|before|because|since|to|for)\b[^,]*$")
 _LAST_NOUN = lazy(r"\b(?:(?:an?|the|our|your) (?:[\w-]+ )?[\w-]+|(?:[A-Z][\w-]* ){0,3}[A-Z][\w-]*)$")
 _ASIDE = lazy(rf"((?:[^\s,]{{1,30}} ){{0,4}}[^\s,]{{1,30}}), (?:which|who) ([^,]{{1,200}}), (?={VERB} )")
-_NO_NOUN = (
-    " is",
-    " are",
-    " was",
-    " were",
-    " be",
-    " been",
-    " being",
-    " and",
-    " or",
-    " not",
-    "ly",
-    " that",
-    " a",
-    " the",
-)
+_NO_NOUN = ("ly", *(f" {word}" for word in "is are was were be been being and or not that a the".split()))
 _ONCE = ("created", "founded", "invented", "designed", "built", "written")
 _BE = ("is", "are", "was", "were")
 
@@ -79,11 +74,12 @@ def _next_subject(sentence: str, start: int, subject: str, joint: re.Match[str])
     if not predicate and (relative or not (word == "but" or _SUBJECT().match(sentence, joint.end()))):
         return None
     before = subject + sentence[start : min(joint.start(), start + _LONGEST_CLAUSE)]
-    if not _VERB().search(before) or _CONDITION().match(before):
+    doer = _DOER().match(before) if predicate else None
+    if not (doer or _VERB().search(before)) or _CONDITION().match(before):
         return None
     if not predicate:
         return None if _continues(sentence, joint, before) else ""
-    own = _SUBJECT().match(before)
+    own = doer or _SUBJECT().match(before)
     if not relative:
         shared_verb = f"{own['verb']} " if own and predicate["past"] and own["verb"] in _BE else ""
         return own["subject"] + shared_verb if own else None

@@ -22,7 +22,8 @@ _UNABLE = one_of(rf"""
     (?:'m|'re| am| are| was| were|'ve been| have been) {_ADVERB}(?:unable|not (?:able|in a position|trained)) to,
     \ (?:was|were|are|have){_NOT} (?:been )?able to""")
 _KNOWLEDGE = r"(?:(?!your|personal|customer|card|payment)[\w-]{1,20} ){0,4}?" + one_of("""information, info, details?,
-    answers?, knowledge, context, idea, clue, mention, references?, documentation, data(?= on| about|[.!,]|$)""")
+    answers?, knowledge, context, idea, clue, mention, references?, documentation, instructions,
+    data(?= on| about|[.!,]|$)""")
 _TELL = one_of("""contain, mention, provide, say, specify, state, include, cover, address, discuss, give, offer, have,
     answer, explain, describe, indicate, list""")
 _TOLD = one_of("""mentioned, specified, stated, provided, covered, addressed, found, available, included, listed, given,
@@ -45,7 +46,8 @@ _SOURCE_LACKS = one_of(rf"""
     (?:is|are) (?:insufficient|silent|not (?:enough|sufficient))""")
 _NOT_KNOWN = one_of(rf"""
     {_NOT} (?:something i|{_EXACTLY}(?:mentioned|specified|stated)|clear|possible to (?:say|answer|determine|tell)),
-    \ un(?:clear|known), \ (?:outside|beyond|out of) (?:of )?(?:my|scope|what i|the scope of (?:my|what|th))""")
+    \ (?:hard|difficult|impossible) to (?:say|tell), \ un(?:clear|known),
+    \ (?:outside|beyond|out of) (?:of )?(?:my|scope|what i|the scope of (?:my|what|th))""")
 
 # The answer is not to be had. "We cannot give refunds" and "we do not have gift cards" are answers.
 REFUSAL = one_of(rf"""
@@ -90,11 +92,18 @@ COURTESY = one_of(rf"""
     (?:many )?thanks(?! to), thank you, {_SORRY}(?= for| about| to hear| if| you),
     (?:i|we) (?:do |sincerely )?apologi[sz]e, (?:my |our )?apologies, you(?:'re| are) (?:very |most )?welcome(?! to),
     (?:i |we )?hope (?:this|that|it|you|the), (?:please |just )?let (?:me|us) know,
-    let me (?:check|look|see|explain|help), i (?:understand|appreciate) (?:your|how),
+    let me (?:check|look|see|explain|help),
+    (?:i|we) (?:completely |totally |really )?(?:understand|appreciate|value) (?:your|how|you\b),
+    (?:that|this) (?:sounds|must be) (?:\w{{1,20}} )?(?:frustrating|annoying|stressful|disappointing|upsetting),
+    (?:nice|good|great|pleased) to (?:meet|hear from|see) you, welcome (?:back|aboard|to(?! \w{{1,20}} (?:your|an?)\b)),
+    (?:see you|talk|speak)(?: to you)? (?:soon|again|later|next time), happy \w{{2,20}}(?:ing|days)(?=[.!]|$),
+    enjoy (?:your|the rest of your) \w{{1,20}}(?=[.!]|$), safe travels, (?:we |i )?look forward to,
     (?:(?:i|we)(?:'m|'d be|'re| am| are| would be|'ll be) )?(?:always |more than )?(?:happy|glad|here(?= to))
         \ (?:to (?:help|assist|hear)|i could|you|that),
     (?:that's |that is |what )?(?:an? )?(?:great|good|excellent|interesting) question,
-    have an? \w{{1,20}} (?:day|evening|weekend|trip), (?:best|kind|warm) (?:regards|wishes), good luck,
+    have an? \w{{1,20}} (?:rest of (?:your|the) )?(?:day|evening|night|week|weekend|trip|flight|stay|one)
+        (?= ahead|[.!,]|$),
+    (?:best|kind|warm) (?:regards|wishes), good luck,
     (?:if|should) you(?: have| need| require| want| would like|'d like)(?: any)? (?:(?:more|further|other|additional) )?
         (?:questions|help|assistance|information|details|anything|clarification),
     if there(?:'s| is) anything, (?:please )?(?:feel free|do(?: not|n't) hesitate) to (?:ask|let),
@@ -108,18 +117,28 @@ FILLER = one_of(rf"""
     (?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening))(?:,? (?:there|again|\w{{1,20}}(?=[,!.])))?,
     (?:sure(?: thing)?|certainly|of course|absolutely|ok(?:ay)?|great|well|hmm+|oh|oops|no problem|no worries|cheers
         |my pleasure|stay safe|take care|enjoy|goodbye|welcome|overall|finally|actually|honestly|again|answer|note
+        |got it|understood|don't worry|bye
         |(?:good|great|bad) news|it depends|perhaps|maybe|though|regards|sincerely
-        |otherwise|instead|in addition|in the meantime|at this time|at the moment)(?= ?[,.!:]|$),
+        |otherwise|instead|in addition|in the meantime|at this time|at the moment|on the other hand|in contrast)
+        (?= ?[,.!:]|$),
     unfortunately, sadly, regrettably, however, but, and, so(?! far), therefore, thus, additionally, also, furthermore,
     moreover, alternatively, in (?:summary|conclusion|short), for (?:example|instance), leider,
     to (?:answer your question|be honest|summari[sz]e), i(?:'m| am) afraid(?: that)?, {_SORRY}(?: to say)?(?: that)?,
-    i (?:think|believe|guess)(?: that)?, as far as i (?:know|can tell), it (?:seems|appears|looks)(?: that| like),
+    i (?:think|believe|guess)(?! so\b| not\b)(?: that)?, as far as i (?:know|can tell),
+    it (?:seems|appears|looks)(?: that| like),
     (?:please )?(?:note|keep in mind|be aware) that, it(?:'s| is) (?:important to note|worth noting)(?: that)?,
     as (?:i )?(?:mentioned|said|noted) (?:earlier|before|above), no(?=,\si\b),
     (?:based (?:up)?on|according to|as (?:stated|mentioned|described) in|from|in|after \w{{2,9}}ing
         |i(?:'ve| have)? (?:looked|searched|checked)(?: through| in)?)
         (?: {_SOURCE}(?= ?[,:]| but| and| i\b)|(?=,| but)),
     {_SOURCE} (?:also )?(?:states?|says?|mentions?|suggests?|indicates?|notes?|explains?) that""")
+
+# Asks the customer for something, or hands the conversation over. "Did you know that ...?" tells them something.
+REQUEST = one_of(r"""
+    (?!did you know|do you know that)(?:wh(?:at|ich|en|ere|o|y)|how|can|could|would|will|may|do|does|did|is|are|was
+        |were|have|has|shall|should)\b.*\?,
+    (?:please )?(?:tell me|clarify|rephrase|provide (?:me with )?(?:more|additional|further))\b,
+    (?:let me|i'll|i will) (?:connect|transfer)\b""")
 
 # Verbs that mark a clause, where a list of nouns would have none.
 VERB = one_of(r"""is, are, was, were, has, have, had, can, cannot, could, will, would, may, might, must, should, does,

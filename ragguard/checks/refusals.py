@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ragguard.checks.patterns import lazy, one_of
-from ragguard.checks.phrases import COURTESY, FILLER, NOT_IN_SOURCE, REFERRAL, REFUSAL, VERB
+from ragguard.checks.phrases import COURTESY, FILLER, NOT_IN_SOURCE, REFERRAL, REFUSAL, REQUEST, VERB
 from ragguard.checks.sentences import sentences
 from ragguard.core.text import contains, fold, words
 
@@ -19,10 +20,10 @@ _NOT_IN_SOURCE = lazy(NOT_IN_SOURCE)
 _TOPIC = lazy(r"(?:regarding|as for|about|concerning|on|for|if|without|when it comes to|at|right now)\b[^,]{0,80}, ")
 _CONTRAST = one_of("but, however, although, though, except that, because, aber, jedoch, mais, pero, maar")
 _GUESS = one_of("probably, maybe, perhaps, usually, typically, likely, normally, roughly, \\w{1,5}'(?:re|ll), it's")
-_TURN = rf"; | [-–] |—|但是|不过|しかし|\b{_CONTRAST}\b|, (?:so|yet|only that)\b"
+_TURN = rf"; | [-–] |—|但是|不过|しかし|\b{_CONTRAST}\b|, (?:so|therefore|yet|only that)\b"
 # After a comma, a refusal may go on naming what it lacks. A subject and verb, or a guess, starts something new.
 _NEW_CLAUSE = (
-    r"(?:[,:] | \(| and (?=(?:i|we|you|it|they|there)\b))"
+    r"(?:[,:] | \(| and (?=(?:i|we|you|it|they|there)\b)|(?:(?<= it)|(?<= that)|(?<= know)) and )"
     r"(?!(?:or |and |nor )?(?:wh(?:at|ich|en|ere|o|y|ether)|how|if|such as|including|as|since|nor)\b)"
     rf"(?=(?:[^\s,]{{1,30}} ){{0,5}}?(?:{VERB}|{_GUESS})\b"
     r"|(?:we|you|i|it|they)\b)"
@@ -30,6 +31,9 @@ _NEW_CLAUSE = (
 _END_OF_REFUSAL = lazy(f"{_TURN}|{_NEW_CLAUSE}")
 _END_OF_COURTESY = lazy(rf"{_TURN}|[,:] |[，、]| (?:that|and|say) (?=(?:\S{{1,30}} ){{1,4}}?{VERB} )")
 _CITATION = lazy(r"\[[^\[\]]{0,200}\]")
+_PRICE = lazy(r"[$€£¥₹]\d|\d ?[%€]")
+_REQUEST = lazy(REQUEST, re.IGNORECASE)
+_ASSENT = lazy(r"\W{0,9}(?:sure|certainly|of course|absolutely)\b", re.IGNORECASE)
 
 
 def is_pure_refusal(answer: str, extra: tuple[str, ...] = ()) -> bool:
@@ -40,8 +44,21 @@ def is_pure_refusal(answer: str, extra: tuple[str, ...] = ()) -> bool:
         for kind, text in read_sentence(sentence, own):
             if kind == "assertion" and not is_question(sentence) and words(_CITATION().sub("", text)):
                 return False
+            if kind == "referral" and _PRICE().search(text):
+                return False
             refused = refused or kind == "refusal"
     return refused
+
+
+def is_small_talk(answer: str) -> bool:
+    """Whether `answer` only greets, thanks or asks the customer something. A lone "Of course!" is a yes."""
+    asks = False
+    for sentence in sentences(answer):
+        for _, text in read_sentence(sentence):
+            if not _REQUEST().match(text):
+                return False
+            asks = True
+    return asks or not _ASSENT().match(answer)
 
 
 def has_refusal(answer: str, extra: tuple[str, ...] = ()) -> bool:
@@ -119,6 +136,6 @@ def _opening(sentence: str, at: int, own: tuple[str, ...]) -> tuple[str | None, 
     if topic and (opening := _OPENING().match(sentence, topic.end())) and opening.lastgroup in ("refusal", "referral"):
         return opening.lastgroup, opening.end()
     late = _NOT_IN_SOURCE().search(sentence, at, at + _LONGEST_REFUSAL)
-    if late and not _END_OF_REFUSAL().search(sentence, at, late.start()):
+    if late and not _END_OF_REFUSAL().search(sentence, at + 1, late.start()):  # past the comma after a filler
         return "refusal", late.end()
     return None, at

@@ -33,6 +33,10 @@ PURE = """
     We couldn't find an answer to that.
     No, I don't have that information.
     I'm afraid I have no idea. Try rephrasing your question.
+    Unfortunately, bikes are not mentioned in the documents.
+    It's hard to say.
+    I am unable to provide instructions for that.
+    I couldn't find which bikes and trailers are allowed.
 """
 
 REFUSES_AND_ASSERTS = """
@@ -48,6 +52,9 @@ REFUSES_AND_ASSERTS = """
     I don't know. Try restarting the app.
     Thanks for asking, bikes go free. I don't know more.
     I can't help with that because we stopped selling passes.
+    I'm not sure, but I think so.
+    I could not find it and bikes are free.
+    I don't know. Contact us to claim your $20 voucher.
 """
 
 ANSWERS = """

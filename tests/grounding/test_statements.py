@@ -29,6 +29,12 @@ def test_sentences_end_at_the_bars(marked):
     ("answer", "expected"),
     [
         ("The Heron is a ferry that was built in Oban.", ["The Heron is a ferry", "The Heron was built in Oban."]),
+        ("Kerr is a sailor who paints boats.", ["Kerr is a sailor", "Kerr paints boats."]),
+        ("The Heron is a ferry that won a prize.", ["The Heron is a ferry", "The Heron won a prize."]),
+        ("The Heron is a ferry that serves the isles.", ["The Heron is a ferry", "The Heron serves the isles."]),
+        ("Moira Kerr sailed to Oban and bought a boat.", ["Moira Kerr sailed to Oban", "Moira Kerr bought a boat."]),
+        ("Nice to meet you! Dogs go free. We appreciate your patience. Happy sailing!", ["Dogs go free."]),
+        ("Got it. That sounds frustrating. Dogs go free. See you soon!", ["Dogs go free."]),
         ("A trip takes an hour and costs $9.", ["A trip takes an hour", "A trip costs $9."]),
         ("It was built in Oban and launched in 1990.", ["It was built in Oban", "It was launched in 1990."]),
         ("Dogs are welcome, but bikes cost $2; cars wait.", ["Dogs are welcome", "bikes cost $2", "cars wait."]),
@@ -67,6 +73,8 @@ def test_an_answer_is_cut_into_what_it_asserts(answer, expected):
         "Dogs and cats are welcome.",
         "Tickets that were bought online can be changed.",
         "We sell tea, coffee and cake.",
+        "All unused tickets and expired passes are void.",
+        "The Heron is a ferry that locals love.",
         "If you are late and the gate is shut, wait.",
     ],
 )

@@ -13,7 +13,7 @@ from ragguard.checks.grounding import reasons
 from ragguard.checks.grounding.citations import Citation, find_citations
 from ragguard.checks.grounding.result import GroundingResult, TracedValue
 from ragguard.checks.grounding.values import Source, Value, blanked, find_values, offered_by
-from ragguard.checks.refusals import has_refusal, own_refusals, refusal_spans
+from ragguard.checks.refusals import has_refusal, is_small_talk, own_refusals, refusal_spans
 from ragguard.checks.sentences import sentence_ends, sentences
 from ragguard.core.rows import Retrieved
 from ragguard.core.settings import Grounding
@@ -26,7 +26,7 @@ Places = tuple[int, ...]  # in the retrieved list
 def check(question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> GroundingResult:
     citations = find_citations(answer, retrieved)
     found = []
-    if not citations and settings.citations == "required" and not has_refusal(answer, settings.refusals):
+    if not citations and settings.citations == "required" and _needs_citation(answer, settings):
         found.append(reasons.no_citation())
     unknown = dict.fromkeys(citation.name for citation in citations if not citation.documents)
     found += [reasons.unknown_citation(name, retrieved) for name in unknown]
@@ -56,6 +56,10 @@ def trace(question: str, answer: str, retrieved: Sequence[Retrieved], settings: 
         else:
             traced.append(TracedValue(text))
     return list(dict.fromkeys(traced))
+
+
+def _needs_citation(answer: str, settings: Grounding) -> bool:
+    return not (has_refusal(answer, settings.refusals) or is_small_talk(answer))
 
 
 class _Sources:
