@@ -5,13 +5,12 @@ import os
 import random
 import sys
 from dataclasses import dataclass
-from math import inf
 from pathlib import Path
 from statistics import fmean
 
 from ragguard.core.judging import Claim
 from ragguard.core.rows import Retrieved
-from ragguard.judges.lexical.doubt import doubt_of, strain
+from ragguard.judges.lexical.doubt import doubt_of, strains
 from ragguard.judges.lexical.reading import read_claim
 from ragguard.judges.nli import NliJudge
 from ragguard.judges.nli.entailment import Entailment
@@ -98,7 +97,7 @@ def nli_risks(answers, model):
 
 
 def _risk(readings, doubts):
-    return inf if inf in doubts else strain(readings, doubts, allowance=1)
+    return max(strains(readings, doubts, allowance=1), default=0)
 
 
 class RememberingModel:

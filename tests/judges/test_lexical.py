@@ -52,6 +52,50 @@ def test_a_long_true_answer_cannot_bury_a_changed_fact(wrong):
 
 
 @pytest.mark.parametrize(
+    "invented", ["Lounge access is included.", "Every ferry has a heated sauna.", "You will need a passport."]
+)
+def test_a_long_true_answer_cannot_bury_an_invention(invented):
+    truth = " ".join(document.text for document in FERRY)
+    found = statements(about_the_ferry(f"{truth} {invented} {truth}"))
+    assert [statement.text for statement in found if not statement.supported] == [invented]
+
+
+def test_nor_can_a_paraphrase_bury_a_sentence_that_shares_no_word():
+    found = statements(about_the_ferry(" ".join([*SUPPORTED * 3, "Lounge access is included."])))
+    assert [statement.text for statement in found if not statement.supported] == ["Lounge access is included."]
+
+
+@pytest.mark.parametrize(
+    ("source", "same", "changed"),
+    [
+        ("A berth costs $90 per month.", "A berth is $90 monthly.", "A berth costs $90 a week."),
+        ("Post takes 5 days and couriers take 2 days.", "Couriers take 2 days.", "Couriers take 5 days."),
+        ("Bags may weigh 8 kg.", "Bags can weigh 8 kilograms.", "Bags may weigh 8 lb."),
+        (
+            "Check-in opens 2 hours before sailing.",
+            "Check in 2 hours before sailing.",
+            "Check-in opens 2 hours after sailing.",
+        ),
+        ("Claim within 9 days of sailing.", "Claim for 9 days after sailing.", "Claim after 9 days of sailing."),
+        ("Smoking is prohibited on deck.", "You can't smoke on deck.", "Smoking is allowed on deck."),
+        ("Passes cannot be refunded.", "We are unable to refund passes.", "We are able to refund passes."),
+        ("We sail to Canada.", "Caledonia sails to Canada.", "We sail to the US."),
+        ("We sail to the United States.", "We sail to the U.S.", "We sail to the UK."),
+        (
+            "Moira Kerr is our captain. She was born in Oban.",
+            "Moira Kerr was born in Oban.",
+            "Moira Kerr was born in Wick.",
+        ),
+        ("Ann Kerr paints ferries. Joe Reid paints yachts.", "Joe Reid paints yachts.", "Joe Reid paints ferries."),
+        ("Dogs travel for $6.", "Dogs cost $6.", "Dogs ride for free."),
+    ],
+)
+def test_a_small_change_is_told_from_a_rewording(source, same, changed):
+    documents = [Retrieved("a", source)]
+    assert [marks(Claim("?", answer, documents)) for answer in (same, changed)] == [[True], [False]]
+
+
+@pytest.mark.parametrize(
     ("question", "answer", "is_supported"),
     [
         ("Can my spaniel come on the upper deck?", "Dogs such as your spaniel are allowed on the upper deck.", True),

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 
-from ragguard.core.text import words
 from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.reading import Conflict, Reading
-from ragguard.judges.lexical.terms import is_common, term_of, terms_of
+from ragguard.judges.lexical.terms import is_common, term_of, terms_of, words_of
 
 _CAPITALISED = re.compile(r"[A-ZÀ-ÞΑ-ΩА-Я]\w{1,60}")
 _WORD_ENDINGS = ("ing", "ed", "ly", "tion", "ment", "ity", "al", "ive", "ful", "able", "ize", "ise", "ate", "ify")
@@ -17,21 +16,25 @@ _LONGEST_LABEL = 40
 
 def new_names(reading: Reading) -> set[str]:
     """The terms of the statement's names that the documents lack."""
-    capitalised = terms_of([word.lower() for word in _CAPITALISED.findall(reading.text, 1)])
+    capitalised = terms_of(words_of(" ".join(_CAPITALISED.findall(reading.text, 1))))
     return set() if capitalised.isdisjoint(reading.new) else _names(reading.text).keys() & reading.new
 
 
 def name_conflict(reading: Reading, context: Context) -> Conflict:
     """Whether the statement repeats a sentence of the source with one name in the place of another."""
-    if reading.shared == len(reading.terms) or not reading.closest:
-        return Conflict.NONE
     if reading.text[1:].islower() and term_of(reading.words[0]) in context.terms[reading.closest[0]]:
         return Conflict.NONE
-    names = _names(reading.text, opening=True)
-    for place in reading.closest:
+    if not (names := _names(reading.text, opening=True)):
+        return Conflict.NONE
+    # The sentence with the names may be the closest, while another one has the rest.
+    rest = reading.terms - names.keys()
+    has_rest = context.holding(rest) if 1 < len(rest) <= reading.shared and not reading.new else []
+    for place in has_rest or reading.closest:
         missing = reading.terms - context.terms[place]
         # A name from elsewhere in the documents may be what this sentence calls "she" or "it".
         if not missing <= names.keys() or (missing <= context.known and not _PRONOUNS.isdisjoint(context.words[place])):
+            return Conflict.NONE
+        if context.words[place][0] == "we" and term_of(reading.words[0]) in missing:  # the company, by its name
             return Conflict.NONE
         rivals = {
             term: word for term, word in _names(context.texts[place], opening=True).items() if term not in reading.terms
@@ -54,9 +57,10 @@ def _names(text: str, opening: bool = False) -> dict[str, str]:
     first = label + 2 if label > 0 else 0
     for found in _CAPITALISED.finditer(text, first):
         start, word = found.start(), found[0]
-        term = term_of(words(word)[0])
+        term = term_of(words_of(word)[0])
         if start > first:
-            is_name = not text[start - 1].isalpha()
+            # "River" in "the Amazon River is a long river" is the kind of thing, not its name.
+            is_name = not text[start - 1].isalpha() and f" {word.lower()} " not in text
         else:
             is_name = opening and not is_common(term) and not word.endswith(_WORD_ENDINGS)
         if is_name and term:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ragguard.checks.clauses import split_clauses
 from ragguard.checks.grounding.values import Key, Source, Value, find_values
 from ragguard.checks.grounding.values.numerals import SCALES
 from ragguard.checks.grounding.values.numerals import WORDS as NUMBER_WORDS
@@ -34,7 +35,7 @@ def value_conflict(reading: Reading, context: Context) -> Conflict:
     respelt = [value for value in values if not closest.quotes(value, reading.text[value.start : value.end])]
     if conflict := _worst_conflict(respelt, values, reading, context):
         return conflict
-    may_borrow = reading.shared < len(reading.terms) <= _MOST_TERMS_BORROWING
+    may_borrow = 0 < reading.shared <= len(reading.terms) <= _MOST_TERMS_BORROWING
     return Conflict.LIKELY if may_borrow and _is_borrowed(values, reading, context) else Conflict.NONE
 
 
@@ -86,20 +87,29 @@ def _lack_of(value: Value, text: str, is_promise: bool, context: Context) -> Con
 
 def _has_price(reading: Reading, context: Context) -> bool:
     """Whether the source puts a price on what the statement calls free."""
-    places = context.holding(reading.terms - {"free"})
+    places = context.holding(reading.terms - reading.new - {"free"})
     if not NEGATIONS.isdisjoint(reading.words) or any("free" in context.terms[place] for place in places):
         return False
     return any(value.kind == "money" for place in places for value in context.values_in(place))
 
 
 def _is_borrowed(values: list[Value], reading: Reading, context: Context) -> bool:
-    """Whether the statement's value comes from one sentence and the rest from another, which has its own value."""
+    """Whether the statement's value comes from one clause and the rest from another, which has its own value."""
     if len(values) > 1 or values[0].kind == "number" or not NEGATIONS.isdisjoint(reading.words):
         return False
     [value] = values
     subject = reading.terms - terms_of(words(reading.text[value.start : value.end]))
-    theirs = [other for place in context.holding(subject) for other in context.values_in(place)]
+    theirs = [other for place in context.holding(subject) for other in _values_about(subject, place, context)]
     return not value.is_among(_offers(theirs)) and value.kind in _rival_kinds(values, theirs)
+
+
+def _values_about(subject: set[str], place: int, context: Context) -> list[Value]:
+    """The values of a sentence. Of "A takes 5 days and B takes 2 days", only those in the clause about `subject`."""
+    values = context.values_in(place)
+    if len(values) < 2:
+        return values
+    clauses = [clause for clause in split_clauses(context.texts[place]) if subject <= terms_of(words(clause))]
+    return [value for clause in clauses for value in find_values(clause)] if clauses else values
 
 
 def _rival_kinds(values: list[Value], theirs: list[Value]) -> set[str]:

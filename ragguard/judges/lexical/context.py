@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ragguard.checks.grounding.values import Key, Source, Value, find_values, offered_by
 from ragguard.checks.sentences import sentences
 from ragguard.core.judging import Claim
-from ragguard.core.text import words
-from ragguard.judges.lexical.terms import term_of, terms_of
+from ragguard.judges.lexical.terms import term_of, terms_of, words_of
 
+_PRONOUNS = frozenset("he she it they his her its their".split())
+_OPENING_NAME = re.compile(r"(?:The )?[A-Z][\w-]{0,30}(?: [A-Z][\w-]{0,30}){0,3}")
+_NUMBERING = re.compile(r"^\d\d?(?:[.)] | {1,2}(?=[A-Z][a-z]|STEP))|\b(?i:step) \d\d?\b")
 # These keep the time linear when both the answer and the documents are long.
 _MOST_SCANNED = 300  # sentences; past this, an index picks the candidates
 _MOST_POSTINGS = 12
@@ -25,18 +28,26 @@ class Context:
         self._claim = claim
         self._values: dict[int, list[Value]] = {}
         self.texts: list[str] = []
+        self.words: list[list[str]] = []
         self.documents: list[str] = []  # the id of each sentence's document
         for document in claim.documents:
-            found = _bounded(list(sentences(document.text or "")))
+            found, said = _cut(document.text or "")
             self.texts += found
+            self.words += said
             self.documents += [document.id] * len(found)
-        self.asked = terms_of(words(claim.question))
+        self.asked = terms_of(words_of(claim.question))
         keep = self.asked.union(*statement_terms).intersection
-        self.words = list(map(words, self.texts))
         self.terms = [keep(map(term_of, said)) for said in self.words]
         self.known: set[str] = set().union(*self.terms)
         self._relevant = [place for place, terms in enumerate(self.terms) if terms]
+        self._resolve_pronouns()
         self._relevant_terms = list(filter(None, self.terms))
+
+    def _resolve_pronouns(self) -> None:
+        """A sentence that opens with "she" or "it" is given the name that opens the sentence before."""
+        for place in self._relevant:
+            if self.words[place][0] in _PRONOUNS and place and (name := _OPENING_NAME.match(self.texts[place - 1])):
+                self.terms[place] |= self.terms[place - 1].intersection(map(term_of, words_of(name[0])))
 
     def all_terms(self, place: int) -> set[str]:
         return terms_of(self.words[place])
@@ -64,7 +75,7 @@ class Context:
 
     def values_in(self, place: int) -> list[Value]:
         if place not in self._values:
-            self._values[place] = find_values(self.texts[place])
+            self._values[place] = find_values(_NUMBERING.sub("", self.texts[place]))
         return self._values[place]
 
     @cached_property
@@ -74,6 +85,13 @@ class Context:
     @cached_property
     def asked_values(self) -> set[Key]:
         return offered_by(self._claim.question)
+
+
+@lru_cache(maxsize=128)  # a support bot retrieves the same few documents again and again
+def _cut(text: str) -> tuple[list[str], list[list[str]]]:
+    """The sentences of a document, and the words of each."""
+    texts = _bounded(list(sentences(text)))
+    return texts, list(map(words_of, texts))
 
 
 def _bounded(texts: list[str]) -> list[str]:

@@ -13,15 +13,17 @@ from ragguard.judges.lexical.changed_names import name_conflict, new_names
 from ragguard.judges.lexical.changed_values import value_conflict
 from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.reading import Conflict, Reading
-from ragguard.judges.lexical.reversals import alternative_conflict, reversal_conflict
+from ragguard.judges.lexical.reversals import alternative_conflict, rate_conflict, reversal_conflict
 from ragguard.judges.lexical.terms import weight_of
+from ragguard.judges.lexical.vocabulary import GUESSES
 
 ALLOWANCE = 0.34
 _HEAD_START = 2  # shared terms that every answer is credited with, so that a short one may still paraphrase
+_NEARLY_ALL = 0.9
 _NEW_NAME = 0.5
 _SCATTERED = 0.3
 _MOST_SCATTERED = 0.6  # a list may fairly gather its items from all over the documents
-_CHANGES_TO_A_COPY = (name_conflict, reversal_conflict, alternative_conflict)
+_CHANGES_TO_A_COPY = (name_conflict, reversal_conflict, alternative_conflict, rate_conflict)
 _CONFLICT_DOUBT = {Conflict.NONE: 0.0, Conflict.LIKELY: 1.2, Conflict.CERTAIN: inf}
 
 
@@ -29,13 +31,15 @@ def doubt_of(reading: Reading, context: Context) -> float:
     """From 0, if all its words stand together in the source, to infinity, if the statement cannot be right."""
     if not context.texts:
         return inf
+    if reading.closest and reading.text == context.texts[reading.closest[0]]:
+        return 0.0
     size = len(reading.terms)
     conflict = value_conflict(reading, context)
-    if reading.restates(spare=3):
-        conflict = max(conflict, *(find(reading, context) for find in _CHANGES_TO_A_COPY))
-    doubt = _CONFLICT_DOUBT[conflict]
     if reading.shared == size:
-        return doubt
+        return _CONFLICT_DOUBT[max(conflict, reversal_conflict(reading, context))]
+    if reading.restates(spare=3):
+        conflict = max(conflict, *[find(reading, context) for find in _CHANGES_TO_A_COPY])
+    doubt = _CONFLICT_DOUBT[conflict]
     # New words weigh more where they crowd one statement than where they are spread over many.
     if new := reading.new:
         doubt += weight_of(new) * len(new) / (size + 1) + _NEW_NAME * len(new_names(reading))
@@ -50,21 +54,38 @@ def _scattered(reading: Reading, context: Context) -> set[str]:
     return (reading.terms & context.known).difference(context.asked, *context.terms[max(place - 1, 0) : place + 2])
 
 
-def strain(readings: Sequence[Reading], doubts: Sequence[float], allowance: float) -> float:
-    """An answer's doubt as a multiple of what it is allowed. Statements that cannot be right are left out."""
+def strains(readings: Sequence[Reading], doubts: Sequence[float], allowance: float) -> list[float]:
+    """Each statement's doubt as a multiple of what it is allowed. Past the allowance, the most doubtful go first."""
+    finite = [doubt for doubt in doubts if doubt != inf]
+    total = sum(finite)
+    if not total:
+        return list(doubts)
     shared = sum([reading.shared for reading in readings])
-    return sum([doubt for doubt in doubts if doubt != inf]) / (allowance * sqrt(shared + _HEAD_START))
+    scale = total / max(finite) / allowance
+    found = []
+    for reading, doubt in zip(readings, doubts, strict=True):
+        credit = reading.shared if reading.new and _stands_alone(reading, doubt / total) else shared
+        found.append(doubt * scale / sqrt(credit + _HEAD_START))
+    return found
+
+
+def _stands_alone(reading: Reading, share_of_doubt: float) -> bool:
+    """Whether the statement looks so much like an invention that the length of the answer cannot excuse it."""
+    new, size = len(reading.new), len(reading.terms)
+    is_foreign = new == size > 1
+    stands_out = share_of_doubt >= _NEARLY_ALL and (
+        new * 2 >= size or (reading.restates(spare=2) and new_names(reading))
+    )
+    return bool(is_foreign or stands_out) and GUESSES.isdisjoint(reading.words)
 
 
 def verdicts(
     readings: Sequence[Reading], doubts: Sequence[float], context: Context, allowance: float
 ) -> tuple[Statement, ...]:
-    """Marks each statement. Past the allowance, the most doubtful go first; a score under 0.5 is unsupported."""
-    worst = max([doubt for doubt in doubts if doubt != inf], default=0.0)
-    scale = strain(readings, doubts, allowance) / worst if worst else 0.0
+    """Marks each statement. A score under 0.5 is unsupported."""
     statements = []
-    for reading, doubt in zip(readings, doubts, strict=True):
-        score = 0.0 if doubt == inf else 1 / (1 + doubt * scale)
+    for reading, strain in zip(readings, strains(readings, doubts, allowance), strict=True):
+        score = 1 / (1 + strain)
         evidence = document = None
         if reading.closest:
             evidence, document = context.texts[reading.closest[0]], context.documents[reading.closest[0]]

@@ -9,9 +9,8 @@ from msgspec import Struct
 
 from ragguard.checks.statements import split_statements
 from ragguard.core.judging import Claim
-from ragguard.core.text import words
 from ragguard.judges.lexical.context import Context
-from ragguard.judges.lexical.terms import terms_of
+from ragguard.judges.lexical.terms import terms_of, words_of
 
 _MOST_CLOSEST = 3
 
@@ -45,7 +44,7 @@ class Reading(Struct, gc=False):
 def read_claim(claim: Claim, refusals: tuple[str, ...] = ()) -> tuple[Context, list[Reading]]:
     """The claim's documents, and each of its statements beside them."""
     texts = split_statements(claim.text, refusals)
-    said = list(map(words, texts))
+    said = list(map(words_of, texts))
     terms = list(map(terms_of, said))
     context = Context(claim, terms)
     return context, list(map(_read, texts, said, terms, repeat(context)))

@@ -10,17 +10,24 @@ from ragguard.core.text import words
 from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.reading import Conflict, Reading
 from ragguard.judges.lexical.terms import term_of, terms_of
-from ragguard.judges.lexical.vocabulary import ALTERNATIVES, DENIALS, NEGATIONS, OPPOSITES, SUPPOSITIONS
+from ragguard.judges.lexical.vocabulary import ALTERNATIVES, BANS, DENIALS, NEGATIONS, OPPOSITES, SUPPOSITIONS
 
 _CLAUSE_END = re.compile(r"[,;:(] |[，、]| - | (?:but|and|when|because|while|so|which|who|except) | (?=(?:if|unless) )")
 _NO_NEGATION = re.compile(
     r"(?i)^no[,.!]|\bnot (?:only|just)\b|\bor not\b|\bno(?:-| matter| later| more than|\. ?\d)|\bt-|-t\b"
+    r"|\bcheck(?=s?[- ](?:in|out)\b)"  # nor is this "check" a supposition
 )
+# "30 days after delivery" is the opposite of "before", but not of "within 30 days".
+_SPAN_AFTER = re.compile(r" (minute|hour|day|week|month|year)s? after\b")
+_RATE = re.compile(
+    r"(?:\b(?:per|a|an|each|every) |/)(hour|day|week|month|year)\b|\b(hourly|daily|weekly|monthly|yearly|annual)"
+)
+_PERIODS = frozenset(terms_of("hour day week month year".split()))
 _LABEL = re.compile(r"^[^:]{1,40}: (?=\S+ \S)")
 _SIDES = [(frozenset(one.split()), frozenset(other.split())) for one, other in OPPOSITES]
 _GROUPS = {term: group for line in ALTERNATIVES for group in [frozenset(terms_of(line.split()))] for term in group}
 _GROUPED = frozenset(_GROUPS)
-_OPPOSITE = {word: other for pair in _SIDES for one, other in (pair, pair[::-1]) for word in one}
+_OPPOSITE = {word: other for pair in _SIDES[::-1] for one, other in (pair, pair[::-1]) for word in one}
 _REVERSING = NEGATIONS.union(_OPPOSITE)
 
 
@@ -74,6 +81,18 @@ def alternative_conflict(reading: Reading, context: Context) -> Conflict:
     return Conflict.LIKELY
 
 
+def rate_conflict(reading: Reading, context: Context) -> Conflict:
+    """Whether the statement repeats a sentence with another period: "$9 a year" for "$9 a month"."""
+    if _PERIODS.isdisjoint(reading.terms) or not reading.restates(spare=2) or not (own := _rates(reading.text)):
+        return Conflict.NONE
+    theirs = [_rates(context.texts[place]) for place in reading.closest]
+    return reading.grade(context) if all(rates and rates.isdisjoint(own) for rates in theirs) else Conflict.NONE
+
+
+def _rates(text: str) -> set[str]:
+    return {term_of(unit or adverb) for unit, adverb in _RATE.findall(text.lower())}
+
+
 def _says_opposite(reading: Reading, source: str) -> bool:
     """Compares each main clause of the statement with the closest clauses of the source."""
     theirs = _clauses(source)
@@ -88,7 +107,7 @@ def _says_opposite(reading: Reading, source: str) -> bool:
 
 def _clauses(text: str) -> list[_Clause]:
     clauses = []
-    for part in _CLAUSE_END.split(_NO_NEGATION.sub(" ", text)):
+    for part in _CLAUSE_END.split(_NO_NEGATION.sub(" ", _SPAN_AFTER.sub(r" \1 later", text))):
         said = words(part)
         at = next((at for at, word in enumerate(said) if word in NEGATIONS), None)
         negated = None if at is None else [term for term in map(term_of, said[at + 1 :]) if term]
@@ -100,12 +119,13 @@ def _is_reversed(one: _Clause, other: _Clause) -> bool:
     """Two reversals cancel: "not after 30 days" agrees with "within 30 days"."""
     if not SUPPOSITIONS.isdisjoint(one.words | other.words):
         return False
-    reversed_ = _negates(one, other) or _negates(other, one)
+    swaps = 0
     for side, opposite in _SIDES:
         mine = (side.isdisjoint(one.words), opposite.isdisjoint(one.words))
-        if mine[0] != mine[1] and mine == (opposite.isdisjoint(other.words), side.isdisjoint(other.words)):
-            reversed_ = not reversed_
-    return reversed_
+        swaps += mine[0] != mine[1] and mine == (opposite.isdisjoint(other.words), side.isdisjoint(other.words))
+    if not swaps and not BANS.isdisjoint(one.words ^ other.words):
+        return False
+    return (swaps + (_negates(one, other) or _negates(other, one))) % 2 == 1
 
 
 def _negates(one: _Clause, other: _Clause) -> bool:

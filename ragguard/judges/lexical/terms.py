@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect
 from functools import cache
 from pathlib import Path
@@ -9,11 +10,14 @@ from pathlib import Path
 from Stemmer import Stemmer
 
 from ragguard.checks.grounding.values.numerals import WORDS as NUMBER_WORDS
+from ragguard.core.text import words
 from ragguard.judges.lexical.vocabulary import FRAMING_WORDS, FUNCTION_WORDS, SYNONYMS
 
 COMMON_TERMS = Path(__file__).with_name("common_terms.txt")  # commonest first; benchmarks/fit_judges.py writes it
 _RANKS, _WEIGHTS = (100, 300, 1000, 3000), (0.4, 0.6, 0.8, 1.0, 1.2)
 _MOST_REMEMBERED = 200_000
+
+_USA = re.compile(r"U(?<!\wU)(?:S\b|\.S\.(?:A\.)?|nited States(?: of America)?)")
 
 _stem = Stemmer("english", 0).stemWord
 _FRAMING = frozenset(map(_stem, FRAMING_WORDS))
@@ -35,6 +39,11 @@ class _Terms(dict[str, str]):
 
 # The term of a lower-case word: its stem, or that of its synonym. It is "" for a word that needs no backing.
 term_of = _Terms().__getitem__
+
+
+def words_of(text: str) -> list[str]:
+    """The words of `text` in lower case, in which the country "US" would otherwise be a pronoun."""
+    return words(_USA.sub("USA", text) if "U" in text else text)
 
 
 def terms_of(said: list[str]) -> set[str]:

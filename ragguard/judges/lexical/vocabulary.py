@@ -14,7 +14,7 @@ FUNCTION_WORDS = frozenset(
     before after behind between beyond during through throughout toward towards upon via per against like such
     some any all each every both either neither other others another more most less least much many few
     several own same only just also too very quite rather even still yet already again ever etc e g eg ie yes
-    please""".split()
+    please non none nothing nobody unable thereby whereby despite besides versus vs""".split()
 )
 
 # Words with which an answer frames, links or softens what it says. Sources seldom share them, true or not.
@@ -28,11 +28,11 @@ FRAMING_WORDS = frozenset(
     perhaps maybe likely potentially potential possible simply actually really currently mainly primarily
     respectively well way thing use make made get got take need want able allow let ensure sure try keep go
     come know known call consider mean due regarding related depending important main key option method type
-    kind seem highlight issue resolve case hand""".split()
+    kind seem highlight issue resolve case hand vary concept""".split()
 )
 # Words that frame a promise of time or money. The number beside them is checked on its own.
 FRAMING_WORDS |= frozenset(
-    """back money receive request ask offer period window time long available policy currently total amount
+    """back money receive request ask offer period window time long longer available policy currently total amount
     worth exceed cover last dollar euro pound percent usd eur gbp pm""".split()
 )
 
@@ -44,6 +44,7 @@ SYNONYMS = """
     buy bought purchase order
     create invent develop design build built author found founder creator inventor developer
     accept permit eligible
+    prohibit forbid forbidden ban banned
     cancel terminate cancellation
     begin began start launch
     leave left depart departure
@@ -66,11 +67,12 @@ SYNONYMS = """
     delete remove erase
     choose chose chosen select pick
     click tap press
-    show display
+    show shown display
     big large huge
     small little tiny
     fast quick quickly rapid
-    broken damage faulty defective
+    broken damage
+    faulty defective
     parcel package
     free complimentary
     day daily
@@ -79,6 +81,7 @@ SYNONYMS = """
     year yearly annual annually
     hour hourly hr hrs
     minute min mins
+    staff employee worker
     child children kid
     man men
     woman women
@@ -106,24 +109,25 @@ SYNONYMS = """
 """
 
 NEGATIONS = frozenset(
-    """not no never cannot t none nobody nothing neither nor non without nicht kein keine keinen pas jamais
-    nunca não niet geen не нет 不 没 未 无 ない ませ""".split()
+    """not no never cannot t none nobody nothing neither nor non without unable nicht kein keine keinen pas
+    jamais nunca não niet geen не нет 不 没 未 无 ない ませ""".split()
 )
 
 # Swapping one side for the other reverses a sentence, as a negation does.
 OPPOSITES = (
     ("before within", "after beyond"),
+    ("before", "later"),
     ("over above more exceeding exceed exceeds least minimum higher", "under below less fewer most maximum lower"),
     ("open opens", "closed closes close shut"),
     ("include includes included including", "exclude excludes excluded excluding"),
     ("allowed permitted accepted accept accepts allow allows", "prohibited forbidden banned rejected refused reject"),
     ("available", "unavailable"),
-    ("able", "unable"),
     ("eligible", "ineligible"),
     ("valid", "invalid"),
     ("possible", "impossible"),
     ("limited", "unlimited"),
     ("safe", "unsafe"),
+    ("paid", "unpaid"),
     ("required mandatory", "optional"),
     ("increase increases increased", "decrease decreases decreased reduce reduces reduced"),
     ("enable enabled enables", "disable disabled disables"),
@@ -139,8 +143,9 @@ ALTERNATIVES = (
     "online offline",
     "domestic international",
     "full partial",
+    "manual automatic",
     "meter foot kilometer mile inch centimeter",
-    "kilogram gram ounce ton",
+    "kilogram gram ounce oz lb lbs ton",
     "kb mb gb tb",
     "red green blue yellow black white",
 )
@@ -148,5 +153,9 @@ ALTERNATIVES = (
 DENIALS = frozenset(
     "lack lacks avoid avoids fail fails failure refuse refuses free only except prevent prevents".split()
 )
+# So do these, unless the other sentence has their opposite: "is banned" agrees with "cannot" and with "is not allowed".
+BANS = frozenset("prohibited forbidden banned excluded excludes unavailable ineligible impossible".split())
+# A statement with one of these guesses or supposes.
+GUESSES = frozenset("may might perhaps maybe possibly if whether".split())
 # A clause with one of these neither affirms nor denies.
 SUPPOSITIONS = frozenset("if unless whether ensure sure verify check confirm".split())
