@@ -16,6 +16,8 @@ _LONGEST_LABEL = 40
 
 def new_names(reading: Reading) -> set[str]:
     """The terms of the statement's names that the documents lack."""
+    if reading.text[1:].islower():
+        return set()
     capitalised = terms_of(words_of(" ".join(_CAPITALISED.findall(reading.text, 1))))
     return set() if capitalised.isdisjoint(reading.new) else _names(reading.text).keys() & reading.new
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from ragguard.checks.grounding.values.numerals import SCALES, WORDS
 from ragguard.checks.grounding.values.scanner import offered_by
@@ -17,6 +18,7 @@ _JOINS_AFTER = re.compile(
     rf"""[^\s.,;:)*"!?]|[.,:]\d| (?:[^a-z(\[.,;:°]|{_NUMBER_WORD}|and (?:a )?half|[a-z]{{0,10}} ?dollars)"""
 )
 _MOST_SEARCHES = 16  # past this many, reading the whole text once is quicker
+_offered_by = lru_cache(maxsize=32)(offered_by)  # answers in a row often rest on the same documents
 
 
 class Source:
@@ -32,7 +34,7 @@ class Source:
         if self._offers is None:
             if self.quotes(value, written):
                 return True
-            self._offers = offered_by(self._text)
+            self._offers = _offered_by(self._text)
         return value.is_among(self._offers)
 
     def quotes(self, value: Value, written: str) -> bool:
