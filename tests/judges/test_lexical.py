@@ -35,6 +35,7 @@ def test_a_change_or_an_invention_is_not(answer):
     [
         ("The Heron is a steel car ferry that was built in Belfast.", [True, False]),
         ("The crossing takes 50 minutes and costs $99.", [True, False]),
+        ("The crossing takes 50 minutes and includes lunch.", [True, False]),
         ("We also sell gift vouchers. You may bring your dog onto the upper deck.", [False, True]),
     ],
 )

@@ -14,8 +14,8 @@ from ragguard.judges.lexical.changed_values import value_conflict
 from ragguard.judges.lexical.context import Context
 from ragguard.judges.lexical.reading import Conflict, Reading
 from ragguard.judges.lexical.reversals import alternative_conflict, rate_conflict, reversal_conflict
-from ragguard.judges.lexical.terms import weight_of
-from ragguard.judges.lexical.vocabulary import GUESSES
+from ragguard.judges.lexical.terms import terms_of, weight_of
+from ragguard.judges.lexical.vocabulary import GUESSES, OFFERS
 
 ALLOWANCE = 0.34
 _HEAD_START = 2  # shared terms that every answer is credited with, so that a short one may still paraphrase
@@ -39,13 +39,22 @@ def doubt_of(reading: Reading, context: Context) -> float:
         return _CONFLICT_DOUBT[max(conflict, reversal_conflict(reading, context))]
     if reading.restates(spare=3):
         conflict = max(conflict, *[find(reading, context) for find in _CHANGES_TO_A_COPY])
-    doubt = _CONFLICT_DOUBT[conflict]
+    doubt = _CONFLICT_DOUBT[max(conflict, _offer_conflict(reading))]
     # New words weigh more where they crowd one statement than where they are spread over many.
     if new := reading.new:
         doubt += weight_of(new) * len(new) / (size + 1) + _NEW_NAME * len(new_names(reading))
     if scattered := _scattered(reading, context):
         doubt += min(_SCATTERED * weight_of(scattered) * (len(scattered) + len(new)) / (size + 1), _MOST_SCATTERED)
     return doubt
+
+
+def _offer_conflict(reading: Reading) -> Conflict:
+    """Whether a short statement gives a known subject something that no document names: "Pro includes massages"."""
+    if not reading.new or OFFERS.isdisjoint(reading.words) or not reading.restates(spare=2):
+        return Conflict.NONE
+    verb = next(at for at, word in enumerate(reading.words) if word in OFFERS)
+    offered = terms_of(reading.words[verb:])
+    return Conflict.LIKELY if offered and offered <= reading.new else Conflict.NONE
 
 
 def _scattered(reading: Reading, context: Context) -> set[str]:

@@ -155,6 +155,8 @@ DENIALS = frozenset(
 )
 # So do these, unless the other sentence has their opposite: "is banned" agrees with "cannot" and with "is not allowed".
 BANS = frozenset("prohibited forbidden banned excluded excludes unavailable ineligible impossible".split())
+# What follows one of these is a feature or a condition.
+OFFERS = frozenset("include includes cover covers require requires".split())
 # A statement with one of these guesses or supposes.
 GUESSES = frozenset("may might perhaps maybe possibly if whether".split())
 # A clause with one of these neither affirms nor denies.
