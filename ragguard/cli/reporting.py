@@ -68,10 +68,14 @@ def deliver(report: Report, options: argparse.Namespace, event: Event | None, ma
         chunks = render(public, options.format)
         console.write(map(console.inert, chunks) if options.format == "markdown" else chunks)
     files: list[Path] = [*options.report, *_runner_report(report, options, event)]
-    for file in files:
-        from ragguard.system.atomic import write_whole
-
-        write_whole(file, map(str.encode, render(public, _EXTENSIONS[file.suffix.lower()])))
+    try:
+        _save(public, files)
+    except RagguardError as error:
+        if event:
+            report_failure(
+                error, report.manifest, options, event, () if report.covers.whole_manifest else report.covers.suites
+            )
+        raise
     if event:
         from ragguard.github.publish import publish
 
@@ -80,6 +84,13 @@ def deliver(report: Report, options: argparse.Namespace, event: Event | None, ma
             public, event, report_path=saved, comment=not options.no_comment, warn=console.note, emit=_emitter(options)
         )
     return _EXIT_CODES[report.verdict]
+
+
+def _save(report: Report, files: Sequence[Path]) -> None:
+    for file in files:
+        from ragguard.system.atomic import write_whole
+
+        write_whole(file, map(str.encode, render(report, _EXTENSIONS[file.suffix.lower()])))
 
 
 def _runner_report(report: Report, options: argparse.Namespace, event: Event | None) -> list[Path]:

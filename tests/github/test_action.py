@@ -115,3 +115,8 @@ def test_the_default_checkout_of_pull_request_target_is_refused(branch, step_env
     branch.run("check", "--github", env=environment, expect=1)
     branch.git("switch", "main")
     assert "wrong code" in branch.run("check", "--github", env=environment, expect=2).stderr
+
+
+def test_a_report_that_cannot_be_written_leaves_no_earlier_verdict_standing(github, branch, step_environment):
+    branch.run("check", "--github", "--report", "corpus.jsonl/report.md", env=step_environment(), expect=3)
+    assert ["cannot be written" in comment["body"] for comment in github.comments] == [True]

@@ -20,7 +20,7 @@ def problems(report):
 
 def test_the_schema_keeps_up_with_the_structs():
     Draft202012Validator.check_schema(load_schema("report"))
-    assert load_schema("report") == derive(), "run: python tests/report_schema.py"
+    assert load_schema("report") == derive(), "run: python tests/support/report_schema.py"
 
 
 @pytest.mark.parametrize("redact", [False, True])

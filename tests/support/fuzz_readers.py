@@ -1,0 +1,73 @@
+"""Feeds any bytes to every reader. To fuzz: pip install atheris; python tests/support/fuzz_readers.py -max_total_time=60
+
+An input's first byte picks the format and its second the kind of row.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+ROLES = ("document", "case", "trace", "recording", "message")
+SAMPLES = {
+    "yaml": "cases:\n- &a {id: 1, question: Q?, fact: [a, {any: [b]}], text: t, answer: a}\n- {<<: *a, id: 2}\n",
+    "json": '{"x": [{"question": "Q?", "expected": {"d": 1.5}, "answer": "a", "retrieved": [{"id": 1, "score": 2}]}]}',
+    "jsonl": '{"input": "Q?", "text": "t", "context": "a|b", "label": true, "contexts": ["\\u00e9"]}\n{"text": 1}\n',
+    "csv": 'Title\nid,question,answer,expected,contexts\n1,"Q, ""q""?",<p>a</p>,a|b,"[\'x\', {\'id\': 1}]"\n',
+    "tsv": "d1\tIs it open today?\tYes.\nd2\tAnd the next day?\tNo.\n",
+    "xlsx": "PK\x03\x04",
+    "markdown": "---\ntitle: T\n---\n# T\n## Q? {#a}\nA: x\n```\n#\n```\n<h2>R?</h2><!-- c -->\n**S?**\n|q|a|\n",
+    "txt": 'Title\n\nid|text\nd1|"a"\nQ?|b|c\n',
+    "qrels": "1 0 a 1\n1 0 b 0\n",
+    "trec": "1 Q0 a 1 2.5 x\n",
+    "beir": '{"_id": "a", "title": "", "text": "t"}\n',
+    "promptfoo": 'query,__expected,__expected2\nQ?,"contains-any:a,b",similar(0.5):c\n',
+    "llamaindex": '{"queries": {"q": "Q?"}, "corpus": {"d": "t"}, "relevant_docs": {"q": ["d"]}}',
+    "openinference": '[{"span_kind": "RETRIEVER", "input.value": "{}", "retrieval.documents.0.document.id": "d"}]',
+}
+
+
+def read_any(folder, format, role, content):
+    """Reading must give sound rows or a located error."""
+    import msgspec
+
+    from ragguard.readers.formats import read_file
+    from ragguard.readers.input_file import InputFile
+
+    name = "corpus.jsonl" if format == "beir" else "rows"
+    (folder / name).write_bytes(content)
+    file = InputFile(name, folder / name, role)
+    rows = list(read_file(file, format))
+    errors = [problem for problem in file.problems if problem.severity == "error"]
+    assert rows or errors
+    assert all(problem.file == name and problem.message and problem.remedy for problem in errors)
+    assert all(row.line >= 1 for row in rows)
+    for row in rows:  # which fails on a lone surrogate, or a field of the wrong type
+        assert msgspec.json.decode(msgspec.json.encode(row), type=type(row)) == row
+
+
+def main():
+    import atheris
+
+    with atheris.instrument_imports(include=["ragguard"]):
+        from ragguard.readers import formats, headerless, legacy_encodings, misspelling, values  # noqa: F401
+
+        for module, *_ in formats.FORMATS.values():
+            __import__(f"{formats.__name__}.{module}")
+    names = list(SAMPLES)
+    with tempfile.TemporaryDirectory() as scratch:
+        seeds = Path(scratch, "seeds")
+        seeds.mkdir()
+        for at, name in enumerate(names):
+            for role in range(len(ROLES)):
+                (seeds / f"{name}{role}").write_bytes(bytes([at, role]) + SAMPLES[name].encode())
+
+        def one_input(data):
+            if len(data) >= 2:
+                read_any(Path(scratch), names[data[0] % len(names)], ROLES[data[1] % len(ROLES)], data[2:])
+
+        atheris.Setup([*sys.argv, str(seeds)], one_input)
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Writes a file and reads it back, in process, for the readers' tests."""
+
+import io
+import json
+
+from ragguard import readers
+from ragguard.core.settings import Source
+from ragguard.system.tree import WorkingTree
+
+READERS = {"documents": readers.read_documents, "cases": readers.read_cases, "traces": readers.read_traces}
+
+
+class Folder:
+    def __init__(self, path):
+        self.path = path
+        self.tree = WorkingTree(path)
+        self.problems = []
+
+    def write(self, name, content):
+        """Write text, bytes, or a list of rows as JSON Lines."""
+        if isinstance(content, list):
+            content = "".join(f"{json.dumps(row)}\n" for row in content)
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def attempt(self, role, name, content=None, **source):
+        if content is not None:
+            self.write(name, content)
+        self.problems = []
+        return list(READERS[role]([Source(name, file="ragguard.yaml", line=4, **source)], self.tree, self.problems))
+
+    def read(self, role, name, content=None, **source):
+        """The rows of a file that must have no error."""
+        rows = self.attempt(role, name, content, **source)
+        assert [str(problem) for problem in self.problems if problem.severity == "error"] == []
+        return rows
+
+    def errors(self, role, name, content=None, **source):
+        self.attempt(role, name, content, **source)
+        return [str(problem) for problem in self.problems if problem.severity == "error"]
+
+    def error(self, role, name, content=None, **source):
+        """The one error of a file."""
+        (error,) = self.errors(role, name, content, **source)
+        return error
+
+
+def workbook(**sheets):
+    """An .xlsx file. A cell is a value, or a (value, number format) pair."""
+    from openpyxl import Workbook
+
+    book = Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row, cells in enumerate(rows, 1):
+            for column, cell in enumerate(cells, 1):
+                value, number_format = cell if isinstance(cell, tuple) else (cell, None)
+                written = sheet.cell(row, column, value)
+                written.number_format = number_format or written.number_format
+    saved = io.BytesIO()
+    book.save(saved)
+    return saved.getvalue()
