@@ -1,4 +1,4 @@
-"""Feeds any bytes to every reader. To fuzz: pip install atheris; python tests/support/fuzz_readers.py -max_total_time=60
+"""Feeds any bytes to every reader. To fuzz with atheris: python tests/support/fuzz_readers.py -max_total_time=60
 
 An input's first byte picks the format and its second the kind of row.
 """

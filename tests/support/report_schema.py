@@ -9,7 +9,7 @@ from ragguard.core.report import Report
 from ragguard.core.results import Evidence
 from ragguard.core.versions import REPORT_FORMAT
 
-FILE = Path(__file__).resolve().parents[1] / "schemas" / "report.schema.json"
+FILE = Path(__file__).resolve().parents[2] / "schemas" / "report.schema.json"
 
 # The fields whose names do not say enough.
 DESCRIPTIONS = {
