@@ -57,9 +57,13 @@ def apply_cut(documents: Sequence[Retrieved], cut: Cut) -> tuple[Sequence[Retrie
 def excerpts(documents: Sequence[Retrieved], expect: Expectations | None) -> tuple[Excerpt, ...]:
     """The first documents, each cut down to the stretch round the expected fact, or else to its start."""
     sought = [wording.lower() for fact in expect.fact for wording in fact] if expect else []
-    return tuple(
-        Excerpt(name_of(document), document.text and _stretch(document.text, sought), document.score)
-        for document in documents[:MOST_EXCERPTS]
+    return (
+        tuple(
+            Excerpt(name_of(document), document.text and _stretch(document.text, sought), document.score)
+            for document in documents[:MOST_EXCERPTS]
+        )
+        if documents
+        else ()
     )
 
 
@@ -69,7 +73,7 @@ def dropped(documents: Sequence[Retrieved], kept: Sequence[str]) -> tuple[Excerp
     left_out = (
         Excerpt(name, None, document.score) for document in documents if (name := name_of(document)) not in names
     )
-    return tuple(islice(left_out, MOST_EXCERPTS))
+    return tuple(islice(left_out, MOST_EXCERPTS)) or ()  # on Python 3.10, only the literal is left out of the JSON
 
 
 def _stretch(text: str, sought: Sequence[str]) -> str:

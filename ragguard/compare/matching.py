@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-import msgspec
-
 from ragguard.compare.gate_changes import setting_changes
 from ragguard.compare.snapshot import Snapshot
 from ragguard.compare.twins import stems_with_twins, twin_stem
 from ragguard.core.results import CaseResult
+from ragguard.core.rows import demands
 from ragguard.core.text import fold, words
 
 Placed = tuple[str, CaseResult]  # a case with its suite's name
@@ -17,7 +16,7 @@ Key = Callable[[str, CaseResult], Hashable | None]
 
 
 def _demands(case: CaseResult) -> bytes:
-    return msgspec.json.encode([case.expect, case.label], order="deterministic")
+    return demands(case.expect, case.label)
 
 
 def _asking(more: Callable[[str, CaseResult], Hashable]) -> Key:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from msgspec import Struct
+from msgspec import Struct, json, structs
 
 
 class Document(Struct, gc=False):
@@ -43,11 +43,16 @@ class Expectations(Struct, gc=False, omit_defaults=True):
     """What a good reply to a question looks like."""
 
     fact: tuple[tuple[str, ...], ...] = ()  # every fact is needed, in any one of its wordings
-    expected: dict[str, float] | None = None  # document id to grade
+    expected: dict[str, int | float] | None = None  # document id to grade
     unanswerable: bool = False
     forbidden: tuple[str, ...] = ()
     passage: tuple[str, ...] = ()
     reference: str | None = None
+
+
+def demands(expect: Expectations | None, label: bool | None) -> bytes:
+    """What a row asks for, as bytes that are equal on every machine when the demands are."""
+    return json.encode([expect and structs.astuple(expect), label], order="deterministic")
 
 
 class Case(Struct, gc=False):

@@ -10,7 +10,7 @@ import msgspec
 from ragguard.core.errors import InputError, Problem, nearest
 from ragguard.core.ids import derive_id, distinct_ids
 from ragguard.core.results import CaseResult
-from ragguard.core.rows import Case, Document
+from ragguard.core.rows import Case, Document, demands
 from ragguard.core.settings import Manifest, Source, Suite
 from ragguard.core.wording import quote, quote_all
 from ragguard.readers import read_cases, read_documents, read_traces, source_files
@@ -80,7 +80,7 @@ def _repeated_ids(rows: Sequence[Row]) -> Iterator[Problem]:
 
 
 def _demands(row: Case | CaseResult) -> bytes:
-    return msgspec.json.encode([row.expect, row.label], order="deterministic")
+    return demands(row.expect, row.label)
 
 
 def _standing(row: Case | CaseResult) -> bytes:

@@ -154,7 +154,7 @@ def _expectations(fields: _CaseFields) -> Expectations | None:
         for name in ("fact", "expected", "passage"):
             if getattr(fields, name):
                 raise RowError(f"this row is unanswerable, yet has {name}", "remove one of the two")
-    facts = tuple(tuple(fact.any) if isinstance(fact, _Wordings) else (fact,) for fact in _each(fields.fact))
+    facts = tuple([tuple(fact.any) if isinstance(fact, _Wordings) else (fact,) for fact in _each(fields.fact)])
     # Sets that mark a question unanswerable often give the refusal as its model answer, which no document backs.
     reference = None if fields.unanswerable else fields.reference or None
     return Expectations(facts, grades, fields.unanswerable, _each(fields.forbidden), _each(fields.passage), reference)

@@ -139,3 +139,10 @@ def test_a_case_in_a_suite_that_was_split_off_still_gets_its_cause(project):
     )
     [(suite, case)] = ragguard.check(project.folder, base="main").blocking
     assert (suite, case.cause.kind, len(case.cause.diff)) == ("prices", "edited", 4)
+
+
+def test_twins_get_the_same_ids_on_every_python(project):
+    project.configure(
+        corpus=MUSEUM_FAQ, cases=[{"question": "Pets?", **e} for e in ({"unanswerable": True}, {"fact": "no"})]
+    )
+    assert list(changes(project)) == ["help/pets.54bde6", "help/pets.30d550"]
