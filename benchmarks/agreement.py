@@ -6,6 +6,7 @@ Run: RAGGUARD_DATA=FOLDER python benchmarks/agreement.py [--nli MODEL] [--scores
 import argparse
 import re
 import time
+from collections import Counter
 
 import labelled
 from ragguard.checks.grounding import check_grounding
@@ -14,6 +15,7 @@ from ragguard.judges.lexical import LexicalJudge
 from ragguard.judges.nli import NliJudge
 
 RAGAS_THRESHOLD = 0.7
+SUMMARIES = "ragtruth-summary"
 LENGTHS = range(100, 2001, 25)
 SPEED_SAMPLE_STEP = 40
 RULES = Grounding(citations="optional")
@@ -38,15 +40,15 @@ def row(name, figures, form="{:.3f}"):
     print(f"| {name} |", " | ".join(form.format(figures[s]) if s in figures else "" for s in labelled.SETS), "|")
 
 
-def print_agreement(answers, fitted, model, every):
-    print("| Balanced accuracy |", " | ".join(labelled.SETS), "|\n|---" + "|--:" * len(labelled.SETS) + "|")
-    row("Answers", {name: sum(answer.set == name for answer in answers) for name in labelled.SETS}, "{}")
+def heading(title):
+    print(f"\n| {title} |", " | ".join(labelled.SETS), "|\n|---" + "|--:" * len(labelled.SETS) + "|")
+
+
+def print_agreement(answers, fitted):
+    heading("Balanced accuracy")
+    row("Answers", Counter(answer.set for answer in answers), "{}")
     row("`lexical`", labelled.by_set(answers, faithful(LexicalJudge(), answers)))
     row("`lexical`, out of fold", labelled.out_of_fold(fitted, labelled.lexical_risks(fitted), labelled.ALLOWANCES))
-    if model:
-        sample = fitted + [answer for answer in answers if answer.set not in labelled.FITTED_ON][::every]
-        row("`nli`", labelled.by_set(sample, faithful(NliJudge(model), sample)))
-        row("`nli`, out of fold", labelled.out_of_fold(fitted, labelled.nli_risks(fitted, model), labelled.ALLOWANCES))
     row("`strict` rules alone", labelled.by_set(answers, grounded(answers)))
     limit = labelled.best_limit(fitted, [len(answer.claim.text) for answer in fitted], LENGTHS)
     row("Answer length alone", labelled.by_set(answers, [len(answer.claim.text) <= limit for answer in answers]))
@@ -54,8 +56,19 @@ def print_agreement(answers, fitted, model, every):
     row(f"RAGAS at {RAGAS_THRESHOLD}", labelled.by_set(scored, [answer.ragas >= RAGAS_THRESHOLD for answer in scored]))
 
 
+def print_nli(answers, fitted, model):
+    """Both judges on the same answers, which may be a sample."""
+    heading("With a model")
+    row("Answers", Counter(answer.set for answer in answers), "{}")
+    row("Balanced accuracy, `lexical`", labelled.by_set(answers, faithful(LexicalJudge(), answers)))
+    row("Balanced accuracy, `nli`", labelled.by_set(answers, faithful(NliJudge(model), answers)))
+    row("The same, out of fold", labelled.out_of_fold(fitted, labelled.nli_risks(fitted, model), labelled.ALLOWANCES))
+    row("AUROC, `lexical`", labelled.auroc(answers, labelled.lexical_risks(answers)))
+    row("AUROC, `nli`", labelled.auroc(answers, labelled.nli_risks(answers, model)))
+
+
 def print_errors(answers):
-    print("\n| Share flagged |", " | ".join(labelled.SETS), "|\n|---" + "|--:" * len(labelled.SETS) + "|")
+    heading("Share flagged")
     for name, passed in (("`lexical`", faithful(LexicalJudge(), answers)), ("`strict`", grounded(answers))):
         for label, kind in ((False, "bad"), (True, "good")):
             sets = {
@@ -89,15 +102,16 @@ def print_speed(answers, model):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     labelled.add_model_options(parser)
-    parser.add_argument(
-        "--every", type=int, default=1, metavar="N", help="give nli every Nth answer of the sets not fitted on"
-    )
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="give nli only every Nth summary")
     options = parser.parse_args()
     answers = [answer for name in labelled.SETS for answer in labelled.load(name)]
     fitted = [answer for answer in answers if answer.set in labelled.FITTED_ON]
     model = options.nli and labelled.RememberingModel(options.nli, options.scores)
-    print_agreement(answers, fitted, model, options.every)
+    print_agreement(answers, fitted)
     print_errors(answers)
+    if model:
+        sample = [answer for at, answer in enumerate(answers) if answer.set != SUMMARIES or at % options.every == 0]
+        print_nli(sample, fitted, model)
     print_speed(fitted, model)
 
 

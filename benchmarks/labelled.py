@@ -62,6 +62,17 @@ def by_set(answers, passed):
     return {name: balanced_accuracy(*zip(*pairs, strict=True)) for name, pairs in sets.items()}
 
 
+def auroc(answers, risks):
+    """In each set, the chance that a bad answer has a higher risk than a good one, which needs no limit."""
+    sets = {}
+    for answer, risk in zip(answers, risks, strict=True):
+        sets.setdefault(answer.set, ([], []))[answer.label].append(risk)
+    return {
+        name: fmean((one > other) + (one == other) / 2 for one in bad for other in good)
+        for name, (bad, good) in sets.items()
+    }
+
+
 def best_limit(answers, risks, limits):
     """The limit on `risks` with the best mean accuracy over the sets. Neighbours vote, so no lucky spike wins."""
     scores = [fmean(by_set(answers, [risk <= limit for risk in risks]).values()) for limit in limits]

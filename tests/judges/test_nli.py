@@ -51,8 +51,31 @@ def test_the_model_reads_evidence_from_anywhere_in_a_long_context():
 
 def test_all_claims_go_to_the_model_together():
     model = ScriptedModel(0.99)
-    NliJudge(model).judge([about_the_ferry(answer) for answer in SUPPORTED[:5]])
-    assert [len(pairs) for pairs in model.calls] == [5, 0]
+    answers = ["We don't refund day passes.", "You may bring your dog.", "You can pay with Visa."]
+    NliJudge(model).judge([about_the_ferry(answer) for answer in answers])
+    assert [len(pairs) for pairs in model.calls] == [3, 0]
+
+
+@pytest.mark.parametrize("answer", ["Day passes are not refundable.", "You cannot cancel a ticket after 14 days."])
+def test_the_model_is_not_asked_about_a_quotation_or_a_contrapositive(answer):
+    model = ScriptedModel(0.0, contradicted=1.0)
+    assert marks(NliJudge(model), about_the_ferry(answer)) == [True]
+    assert not any(model.calls)
+
+
+def test_the_model_first_reads_only_the_sentences_that_hold_the_statements_words():
+    model = ScriptedModel(0.99)
+    NliJudge(model).judge([about_the_ferry("The steel ferry was built in Glasgow.")])
+    assert [premise for premise, _ in model.calls[0]] == [
+        "The Heron is a steel car ferry. The Heron was built in Glasgow."
+    ]
+
+
+def test_a_failure_to_infer_decides_a_short_answer_but_not_a_long_one():
+    judge = NliJudge(ScriptedModel(0.0))
+    parts = ["We don't refund day passes.", "There is a $12 fee for cancelling.", "You can pay with Visa."]
+    assert marks(judge, about_the_ferry(parts[0])) == [False]
+    assert marks(judge, about_the_ferry(" ".join(parts))) == [True, True, True]
 
 
 def test_the_model_cannot_excuse_a_changed_number_or_an_empty_context():
@@ -111,6 +134,15 @@ class TestWithARealModel:
     )
     def test_it_sees_contradictions_in_the_sources_own_words(self, judge, source, answer):
         assert marks(judge, Claim("?", answer, [*FERRY[2:], Retrieved("a", source)])) == [False]
+
+    def test_a_true_sentence_does_not_hide_a_contradiction(self, judge):
+        documents = [*FERRY[2:], Retrieved("a", "Dogs are allowed on the upper deck.")]
+        answer = "We accept Visa. Cats are allowed on the upper deck."
+        assert marks(judge, Claim("?", answer, documents)) == [True, False]
+
+    def test_it_infers_a_statement_from_two_sentences(self, judge):
+        documents = [Retrieved("a", "Acme acquired Bolt last spring. Bolt makes helmets.")]
+        assert marks(judge, Claim("?", "Acme bought a helmet maker.", documents)) == [True]
 
     def test_it_accepts_a_paraphrase_in_other_words(self, judge):
         assert marks(judge, about_the_ferry("Pets such as dogs may ride on the top level.")) == [True]

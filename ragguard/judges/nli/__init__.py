@@ -6,7 +6,7 @@ Such a model alone agrees with people less than word overlap does, so it adjusts
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, sqrt
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,11 +22,9 @@ from ragguard.judges.lexical.reversals import is_contrapositive
 from ragguard.judges.lexical.vocabulary import SUPPOSITIONS
 from ragguard.judges.nli.entailment import Entailment, Model
 from ragguard.judges.nli.loading import load_model
-from ragguard.judges.nli.premises import closest_sentence, passage
+from ragguard.judges.nli.premises import evidence, passage
 
-ALLOWANCE = 0.22  # benchmarks/fit_judges.py fits it
-_UNPROVEN = 0.7  # doubt for an answer of which the model can infer nothing, shared among its statements
-_LINGERING = 0.3  # doubt that stays though the model infers the statement
+ALLOWANCE = 0.31  # benchmarks/fit_judges.py fits it
 _SURE = 0.9
 _UNREAD = Entailment(0.0, 0.0)
 
@@ -53,35 +51,44 @@ class NliJudge:
     def weigh(self, claims: Sequence[Claim]) -> list[Weighed]:
         read = [read_claim(claim, self._refusals) for claim in claims]
         weighed = [Weighed(context, found, [doubt_of(each, context) for each in found]) for context, found in read]
-        undecided = [(claim, at) for claim in weighed for at, doubt in enumerate(claim.doubts) if doubt != inf]
+        undecided = [(claim, at) for claim in weighed for at in range(len(claim.doubts)) if _is_open(claim, at)]
         scores = self._read([(claim.readings[at], claim.context) for claim, at in undecided])
         for (claim, at), (narrow, wide) in zip(undecided, scores, strict=True):
             claim.doubts[at] = _adjusted(claim, at, narrow, wide)
         return weighed
 
     def _read(self, statements: list[tuple[Reading, Context]]) -> list[tuple[Entailment, Entailment]]:
-        """Each statement against its closest sentence and, unless that settles it, against a passage."""
-        narrow = self._model([(closest_sentence(reading, context), reading.text) for reading, context in statements])
+        """Each statement against its evidence alone and, unless that settles it, against the passage around it."""
+        narrow = self._model([(evidence(reading, context), reading.text) for reading, context in statements])
         unsettled = [at for at, score in enumerate(narrow) if score.entailed < _SURE]
         pairs = [(passage(*statements[at]), statements[at][0].text) for at in unsettled]
         wide = dict(zip(unsettled, self._model(pairs), strict=True))
         return [(score, wide.get(at, _UNREAD)) for at, score in enumerate(narrow)]
 
 
+def _is_open(claim: Weighed, at: int) -> bool:
+    """Whether the model has anything to add about a statement. It takes a contrapositive for a contradiction."""
+    reading, context = claim.readings[at], claim.context
+    is_quoted = any(reading.text == context.texts[place] for place in reading.closest)
+    return claim.doubts[at] != inf and not is_quoted and not is_contrapositive(reading, context)
+
+
 def _adjusted(claim: Weighed, at: int, narrow: Entailment, wide: Entailment) -> float:
-    """The lexical doubt about one statement, once the model has read it."""
-    reading, doubt = claim.readings[at], claim.doubts[at]
-    if is_contrapositive(reading, claim.context):  # models take these for contradictions
-        return doubt
-    if min(narrow.contradicted, wide.contradicted) > _SURE and _copies_an_assertion(reading, claim.context):
+    """The lexical doubt about one statement, once the model has read it.
+
+    The model all but decides an answer of one statement. It has less say in a long one, where it fails to infer some
+    true statement more often than not. Only a contradiction counts in full at any length.
+    """
+    if min(narrow.contradicted, wide.contradicted) > _SURE and _copies_an_assertion(claim.readings[at], claim.context):
         return inf
+    count = len(claim.readings)
     entailed = max(narrow.entailed, wide.entailed)
-    if_entailed = min(doubt, 1) * _LINGERING
-    return entailed * if_entailed + (1 - entailed) * (doubt + _UNPROVEN / len(claim.readings))
+    remaining = claim.doubts[at] * (1 - entailed / sqrt(count))
+    return remaining + (1 - entailed) * (1 / count**2 + narrow.contradicted)
 
 
 def _copies_an_assertion(reading: Reading, context: Context) -> bool:
-    """Only then is a model's contradiction trusted: it also finds them between sentences on different subjects."""
+    """Only then is a model's contradiction final: it also finds them between sentences on different subjects."""
     if not reading.restates(spare=1) or reading.grade(context) is not Conflict.CERTAIN:
         return False
     place = reading.closest[0]

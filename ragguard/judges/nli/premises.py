@@ -9,12 +9,14 @@ _PASSAGE_LENGTH = 600  # characters, which a closest sentence may exceed
 _MOST_SOURCES = 4
 
 
-def closest_sentence(reading: Reading, context: Context) -> str:
-    return context.texts[reading.closest[0]] if reading.closest else passage(reading, context)
+def evidence(reading: Reading, context: Context) -> str:
+    """The few sentences that between them hold the statement's terms. Small models lose their way in more."""
+    chosen = _covering(reading, context)
+    return _joined(chosen, context) if chosen else passage(reading, context)
 
 
 def passage(reading: Reading, context: Context) -> str:
-    """The sentences that between them hold the statement's terms, then their neighbours while there is room."""
+    """The evidence, with the sentences around it while there is room."""
     chosen = _covering(reading, context) or [0]
     room = _PASSAGE_LENGTH - sum(len(context.texts[place]) for place in chosen)
     # The sentence before comes first: it names what a pronoun stands for.
@@ -22,7 +24,11 @@ def passage(reading: Reading, context: Context) -> str:
         if 0 <= place < len(context.texts) and place not in chosen and len(context.texts[place]) < room:
             chosen.append(place)
             room -= len(context.texts[place])
-    return " ".join(context.texts[place] for place in sorted(chosen))
+    return _joined(chosen, context)
+
+
+def _joined(places: list[int], context: Context) -> str:
+    return " ".join(context.texts[place] for place in sorted(places))
 
 
 def _covering(reading: Reading, context: Context) -> list[int]:
