@@ -6,9 +6,9 @@ import os
 import signal
 import sys
 import tempfile
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, NoReturn
 
 from ragguard.core.errors import RunError
@@ -19,9 +19,17 @@ _LENGTH_BYTES = 8
 
 def usable_workers() -> int:
     """How many processes to share work between. Forking is unsafe off Linux, or with other threads running."""
-    if sys.platform != "linux" or threading.active_count() > 1:
+    if sys.platform != "linux" or not _is_only_thread():
         return 1
     return min(len(os.sched_getaffinity(0)), MOST_WORKERS)
+
+
+def _is_only_thread() -> bool:
+    """Asks the kernel, as `threading` does not know the threads of C libraries and some test runners."""
+    try:
+        return len(list(Path("/proc/self/task").iterdir())) == 1
+    except OSError:
+        return False
 
 
 @contextmanager

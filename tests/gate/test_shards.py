@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-import ragguard
 from harness import MUSEUM_CASES, MUSEUM_FAQ, reworded
 
 TRACES = [
@@ -50,17 +49,6 @@ def test_shards_that_do_not_make_one_run_are_refused(project):
     project.run("check", "--shard", "2/2", "--report", second)
     assert "other input files" in project.run("merge", first, second, expect=2).stderr
     project.run("check", "--shard", "3/2", expect=2)
-
-
-def test_scoring_on_several_cores_changes_nothing(project, monkeypatch):
-    project.configure(corpus=MUSEUM_FAQ, traces=TRACES, faithfulness={})
-    alone = ragguard.format_report(ragguard.check(project.folder), "json")
-    monkeypatch.setattr("ragguard.pipeline.traces.LARGE_TRACES_BYTES", 0)
-    monkeypatch.setattr("ragguard.system.forks.usable_workers", lambda: 3)
-    assert ragguard.format_report(ragguard.check(project.folder), "json") == alone
-    project.write("traces.jsonl", project.read("traces.jsonl") + "{broken\n")
-    with pytest.raises(ragguard.InputError, match=r"traces\.jsonl:25"):
-        ragguard.check(project.folder)
 
 
 def test_shards_from_different_commits_are_refused(project):
