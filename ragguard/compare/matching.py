@@ -7,16 +7,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from ragguard.compare.gate_changes import setting_changes
 from ragguard.compare.snapshot import Snapshot
 from ragguard.compare.twins import stems_with_twins, twin_stem
-from ragguard.core.results import CaseResult
-from ragguard.core.rows import demands
+from ragguard.core.results import CaseResult, demands
 from ragguard.core.text import fold, words
 
 Placed = tuple[str, CaseResult]  # a case with its suite's name
 Key = Callable[[str, CaseResult], Hashable | None]
-
-
-def _demands(case: CaseResult) -> bytes:
-    return demands(case.expect, case.label)
 
 
 def _asking(more: Callable[[str, CaseResult], Hashable]) -> Key:
@@ -26,18 +21,18 @@ def _asking(more: Callable[[str, CaseResult], Hashable]) -> Key:
 
 # From the surest sign to the weakest. What a case asks comes before its id, so that swapping ids hides nothing.
 _KEYS: tuple[Key, ...] = (
-    _asking(lambda suite, case: (suite, _demands(case), case.answer, case.retrieved, case.faults)),
-    lambda suite, case: case.answer and (suite, case.question, _demands(case), case.answer),
-    _asking(lambda suite, case: (suite, _demands(case), case.faults)),
-    _asking(lambda suite, case: (suite, _demands(case))),
-    _asking(lambda suite, case: (case.id, _demands(case))),
+    _asking(lambda suite, case: (suite, demands(case), case.answer, case.retrieved, case.faults)),
+    lambda suite, case: case.answer and (suite, case.question, demands(case), case.answer),
+    _asking(lambda suite, case: (suite, demands(case), case.faults)),
+    _asking(lambda suite, case: (suite, demands(case))),
+    _asking(lambda suite, case: (case.id, demands(case))),
     _asking(lambda suite, case: (suite, case.id)),
-    _asking(lambda suite, case: (_demands(case), case.answer)),
-    _asking(lambda suite, case: _demands(case)),
+    _asking(lambda suite, case: (demands(case), case.answer)),
+    _asking(lambda suite, case: demands(case)),
     _asking(lambda suite, case: suite),
     _asking(lambda suite, case: None),
     lambda suite, case: (suite, case.id),
-    lambda suite, case: case.expect and (case.id, _demands(case)),
+    lambda suite, case: case.expect and (case.id, demands(case)),
 )
 
 
@@ -55,7 +50,7 @@ class Matches:
         self.removed: list[Placed] = sorted(((name, case) for (name, _), case in waiting.items()), key=_place)
         for key in _KEYS:
             self._pair(key, lambda news, olds: True)
-        self._pair(lambda suite, case: case.expect and _demands(case), _is_rewording)
+        self._pair(lambda suite, case: case.expect and demands(case), _is_rewording)
 
     def earlier_suite(self, name: str) -> Snapshot | None:
         return self._suites.get(name)

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from ragguard.core.rows import Expectations
+from ragguard.core.rows import Case, Expectations
 
 Status = Literal["pass", "fail", "error", "skipped"]
 Outcome = Literal["hit", "no_answer", "wrong"]
@@ -145,3 +145,8 @@ class CaseResult(Struct, gc=False, omit_defaults=True):
 
 _EVIDENCE = msgspec.json.Decoder(Evidence)
 _NO_EVIDENCE = Evidence()
+
+
+def demands(row: Case | CaseResult) -> bytes:
+    """What a row asks for, as bytes that are equal on every machine when the demands are."""
+    return msgspec.json.encode([row.expect and msgspec.structs.astuple(row.expect), row.label], order="deterministic")

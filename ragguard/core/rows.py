@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from msgspec import Struct, json, structs
+from msgspec import Struct
 
 
 class Document(Struct, gc=False):
@@ -48,11 +48,6 @@ class Expectations(Struct, gc=False, omit_defaults=True):
     forbidden: tuple[str, ...] = ()
     passage: tuple[str, ...] = ()
     reference: str | None = None
-
-
-def demands(expect: Expectations | None, label: bool | None) -> bytes:
-    """What a row asks for, as bytes that are equal on every machine when the demands are."""
-    return json.encode([expect and structs.astuple(expect), label], order="deterministic")
 
 
 class Case(Struct, gc=False):

@@ -9,8 +9,8 @@ import msgspec
 
 from ragguard.core.errors import InputError, Problem, nearest
 from ragguard.core.ids import derive_id, distinct_ids
-from ragguard.core.results import CaseResult
-from ragguard.core.rows import Case, Document, demands
+from ragguard.core.results import CaseResult, demands
+from ragguard.core.rows import Case, Document
 from ragguard.core.settings import Manifest, Source, Suite
 from ragguard.core.wording import quote, quote_all
 from ragguard.readers import read_cases, read_documents, read_traces, source_files
@@ -67,7 +67,7 @@ def name_rows(rows: Sequence[Row], suite: Suite, problems: list[Problem]) -> Non
     if len(given - {""}) + len(unnamed) < len(rows):
         problems.extend(_repeated_ids(rows))
     stems = [derive_id(row.question or "", opaque=suite.redact) for row in unnamed]
-    for row, name in zip(unnamed, distinct_ids(unnamed, stems, given, _demands, _standing, _content), strict=True):
+    for row, name in zip(unnamed, distinct_ids(unnamed, stems, given, demands, _standing, _content), strict=True):
         row.id = name
 
 
@@ -77,10 +77,6 @@ def _repeated_ids(rows: Sequence[Row]) -> Iterator[Problem]:
         if row.id and (other := first.setdefault(row.id, row)) is not row:
             message = f"the id {quote(row.id)} is already used at {other.file}:{other.line}"
             yield Problem(row.file or "", row.line or 0, message, "give each row its own id", "repeated-id")
-
-
-def _demands(row: Case | CaseResult) -> bytes:
-    return demands(row.expect, row.label)
 
 
 def _standing(row: Case | CaseResult) -> bytes:
