@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -85,6 +86,15 @@ class Project:
         if expect is not None:
             assert finished.returncode == expect, f"{finished.stdout[-3000:]}\n{finished.stderr[-3000:]}"
         return finished
+
+    def start_check(self):
+        """Start a `check` that Ctrl-C can reach, even where the test runner ignores it."""
+        return subprocess.Popen(
+            [sys.executable, "-m", "ragguard", "check"],
+            cwd=self.folder,
+            env=clean_environment(),
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
 
     def json(self, *arguments, **options):
         finished = self.run(*arguments, "--format", "json", **options)

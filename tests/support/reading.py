@@ -1,8 +1,8 @@
 """Writes a file and reads it back, in process, for the readers' tests."""
 
 import io
-import json
 
+from harness import Project
 from ragguard import readers
 from ragguard.core.settings import Source
 from ragguard.system.tree import WorkingTree
@@ -13,16 +13,9 @@ READERS = {"documents": readers.read_documents, "cases": readers.read_cases, "tr
 class Folder:
     def __init__(self, path):
         self.path = path
+        self.write = Project(path).write
         self.tree = WorkingTree(path)
         self.problems = []
-
-    def write(self, name, content):
-        """Write text, bytes, or a list of rows as JSON Lines."""
-        if isinstance(content, list):
-            content = "".join(f"{json.dumps(row)}\n" for row in content)
-        file = self.path / name
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content.encode() if isinstance(content, str) else content)
 
     def attempt(self, role, name, content=None, **source):
         if content is not None:

@@ -1,7 +1,6 @@
 import json
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -9,7 +8,6 @@ import time
 import pytest
 
 from asking import ask, cases_for, is_gone
-from harness import clean_environment
 from ragguard.core import limits
 from ragguard.core.errors import InputError
 from ragguard.core.rows import Retrieved
@@ -214,12 +212,7 @@ def test_an_interrupted_run_leaves_no_descendant(project, number, code):
     stubborn = f"import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN)\n{OBEDIENT}"
     target = {"type": "command", "run": [sys.executable, project.write("app.py", stubborn)]}
     project.configure(cases=[{"question": SPAWN_AND_HANG, "fact": "x"}], target=target)
-    with subprocess.Popen(
-        [sys.executable, "-m", "ragguard", "check"],
-        cwd=project.folder,
-        env=clean_environment(),
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as check:
+    with project.start_check() as check:
         while not (project.folder / "pids").exists() and check.poll() is None:
             time.sleep(0.02)
         check.send_signal(number)

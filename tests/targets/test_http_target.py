@@ -1,8 +1,6 @@
 import os
 import signal
 import socket
-import subprocess
-import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -10,7 +8,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from asking import ask
-from harness import clean_environment, serving
+from harness import serving
 from ragguard.core.errors import InputError
 from ragguard.core.rows import Retrieved
 
@@ -197,12 +195,7 @@ def test_a_url_without_a_scheme_is_located_but_not_shown(tmp_path, monkeypatch):
 def test_ctrl_c_does_not_wait_for_the_request(project):
     with dripping(b"HTTP/1.1 200 OK\r\n\r\n") as (url, asked):
         project.configure(cases=[{"question": "q", "fact": "x"}], target={"type": "http", "url": url, "timeout": 600})
-        with subprocess.Popen(
-            [sys.executable, "-m", "ragguard", "check"],
-            cwd=project.folder,
-            env=clean_environment(),
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        ) as check:
+        with project.start_check() as check:
             assert asked.wait(20)
             check.send_signal(signal.SIGINT)
             assert check.wait(20) == 130
