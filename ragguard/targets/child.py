@@ -10,10 +10,11 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
+from typing import IO, Any
 
 import psutil
 
@@ -22,7 +23,7 @@ from ragguard.core.errors import bad_input
 from ragguard.core.settings import Suite
 from ragguard.core.wording import quote
 from ragguard.system.tree import on_disk
-from ragguard.targets.live import masked
+from ragguard.targets.live import StartError, masked
 
 GRACE_SECONDS = 1.0
 LEAST_START_SECONDS = 10
@@ -48,29 +49,19 @@ def app_environment() -> dict[str, str]:
 
 
 def program_command(run: Sequence[str], key: str, suite: Suite, folder: Path) -> list[str]:
-    return [find_program(run[0], key, suite, folder.absolute()), *map(on_disk, run[1:])]
-
-
-def find_program(name: str, key: str, suite: Suite, folder: Path) -> str:
-    """A bare name is looked up on PATH; anything else is relative to the manifest."""
-    spelt = os.path.expanduser(on_disk(name))  # noqa: PTH111
+    """A program's bare name is looked up on PATH; anything else is relative to the manifest."""
+    spelt = os.path.expanduser(on_disk(run[0]))  # noqa: PTH111
     bare = Path(spelt).name == spelt
-    found = "\0" not in spelt and shutil.which(
-        spelt if bare else str(folder / spelt), path=app_environment().get("PATH")
-    )
-    if found:
-        return str(Path(found).absolute())
+    sought = spelt if bare else str(folder.absolute() / spelt)
+    if found := "\0" not in spelt and shutil.which(sought, path=app_environment().get("PATH")):
+        return [str(Path(found).absolute()), *map(on_disk, run[1:])]
     where = "is not on PATH" if bare else "is not an executable file"
     remedy = "install it, or give its path from the manifest's folder, such as ./bin/app"
-    raise bad_input(suite.file, suite.line_of(key), f"the program {quote(name)} {where}", remedy)
+    raise bad_input(suite.file, suite.line_of(key), f"the program {quote(run[0])} {where}", remedy)
 
 
 def start_seconds(timeout: float) -> float:
     return max(LEAST_START_SECONDS, 2 * timeout)
-
-
-def how_it_ended(code: int) -> str:
-    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
 
 
 def output_ending(name: str, output: bytes) -> str:
@@ -83,43 +74,39 @@ def output_ending(name: str, output: bytes) -> str:
 class Child:
     """`on_line` gets each line of stdout, cut just past the limit; without it, stdout goes to stderr.
 
-    `on_exit` is called after the last line.
+    `on_exit` is called after the last line. Raises StartError.
     """
 
     def __init__(
-        self,
-        command: Sequence[str],
-        folder: Path,
-        environment: Mapping[str, str],
-        on_line: Callable[[bytes], None] | None,
-        on_exit: Callable[[int], None],
+        self, command: Sequence[str], folder: Path, on_line: Callable[[bytes], None] | None, on_exit: Callable[[], None]
     ) -> None:
         # We keep the child's end of its stdin open too, to see whether it has read what we sent.
-        (self._stdin, stdin), (stdout, its_stdout), (self._stderr, its_stderr) = os.pipe(), os.pipe(), os.pipe()
+        self._stdin, stdin = os.pipe()
         try:
             self._process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env=environment,
+                env=app_environment(),
                 stdin=self._stdin,
-                stdout=its_stdout if on_line else its_stderr,
-                stderr=its_stderr,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE if on_line else subprocess.STDOUT,
                 start_new_session=True,
             )
-        except (OSError, ValueError):
-            _close(self._stdin, stdin, stdout, self._stderr)
-            raise
-        finally:
-            _close(its_stdout, its_stderr)
+        except (OSError, ValueError) as error:
+            os.close(self._stdin)
+            os.close(stdin)
+            raise StartError(f"{quote(command[0])} cannot be run: {quote(str(error))}") from None
         self._watchdog = _watchdog(self._process.pid)
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._sent = self._written = 0
         self._read_in_all: int | None = None  # the most lines that it can have read, once it has ended
-        self._tail = b""
+        self.stderr = b""  # the end of what has been read from there
         self._exited = threading.Event()
         _in_background(self._write, stdin)
-        self._stderr_reader = _in_background(self._read_stderr)
-        _in_background(self._wait, _in_background(_read_lines, stdout, on_line or len), on_exit)
+        stderr: Any = self._process.stderr or self._process.stdout
+        self._stderr_pipe, self._stderr_reader = stderr.fileno(), _in_background(self._read_stderr, stderr)
+        readers = [_in_background(_read_lines, self._process.stdout, on_line)] if on_line else []
+        _in_background(self._wait, [*readers, self._stderr_reader], on_exit)
 
     def send(self, line: bytes) -> None:
         self._sent += 1
@@ -130,18 +117,20 @@ class Child:
         unread = self._written < self._sent or _holds_data(self._stdin)
         return unread if self._read_in_all is None else self._read_in_all < self._sent
 
-    def stderr_tail(self) -> bytes:
-        """The end of what it has written to stderr."""
-        for _ in range(50):  # let the reader catch up with a process that is still alive
-            seen = self._tail
-            busy = self._stderr_reader.is_alive() and _holds_data(self._stderr)
-            time.sleep(0.002 if _CAN_POLL else 0.02)
-            if not busy and (_CAN_POLL or self._tail is seen):
-                break
-        return self._tail
+    @property
+    def how_it_ended(self) -> str:
+        code = self._process.returncode
+        return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
 
-    def forget_stderr(self) -> None:
-        self._tail = b""
+    def last_words(self, name: str) -> str:
+        """The `output_ending` of its stderr."""
+        for _ in range(50):  # let the reader catch up with a process that is still alive
+            seen = self.stderr
+            busy = self._stderr_reader.is_alive() and _holds_data(self._stderr_pipe)
+            time.sleep(0.002 if _CAN_POLL else 0.02)
+            if not busy and (_CAN_POLL or self.stderr is seen):
+                break
+        return output_ending(name, self.stderr)
 
     def stop(self, *, politely: bool = False, grace: float = GRACE_SECONDS) -> None:
         """End the process and its descendants. With `politely`, it may first leave by itself at the end of input."""
@@ -164,15 +153,11 @@ class Child:
                 return [parent, *parent.children(recursive=True)]
         return []
 
-    def _kill_group(self) -> None:
-        """Orphans are no longer descendants, but they are still in the group."""
+    def _wait(self, readers: Sequence[threading.Thread], on_exit: Callable[[], None]) -> None:
+        self._process.wait()
         if sys.platform != "win32":
-            with suppress(OSError):
+            with suppress(OSError):  # orphans are no longer descendants, but they are still in the group
                 os.killpg(self._process.pid, signal.SIGKILL)
-
-    def _wait(self, stdout_reader: threading.Thread, on_exit: Callable[[int], None]) -> None:
-        code = self._process.wait()
-        self._kill_group()
         if self._watchdog:
             self._watchdog.kill()
             self._watchdog.communicate()
@@ -180,12 +165,15 @@ class Child:
         self._read_in_all = self._sent - self.has_unread_input
         self._outbox.put(None)
         if not _CAN_POLL:  # the writer may lag behind, but what is left in the pipe settles it
-            left = _drain(self._stdin)
+            left = False
+            with suppress(OSError):
+                while os.read(self._stdin, _KEPT_BYTES):
+                    left = True
             self._read_in_all = self._written - left
-        _close(self._stdin)
-        for reader in (stdout_reader, self._stderr_reader):
+        os.close(self._stdin)
+        for reader in readers:
             reader.join(GRACE_SECONDS)
-        on_exit(code)
+        on_exit()
 
     def _write(self, pipe: int) -> None:
         with suppress(OSError), open(pipe, "wb") as stream:
@@ -197,10 +185,10 @@ class Child:
                         os.fsync(pipe)  # on Windows this waits until the line is read, and holds up this thread alone
                 self._written += 1
 
-    def _read_stderr(self) -> None:
-        while chunk := os.read(self._stderr, _KEPT_BYTES):
-            self._tail = (self._tail + chunk)[-_KEPT_BYTES:]
-        _close(self._stderr)
+    def _read_stderr(self, stream: IO[bytes]) -> None:
+        with stream:
+            while chunk := os.read(stream.fileno(), _KEPT_BYTES):
+                self.stderr = (self.stderr + chunk)[-_KEPT_BYTES:]
 
 
 def _watchdog(group: int) -> subprocess.Popen[bytes] | None:
@@ -210,32 +198,20 @@ def _watchdog(group: int) -> subprocess.Popen[bytes] | None:
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
 
 
-def _read_lines(pipe: int, on_line: Callable[[bytes], None]) -> None:
-    with open(pipe, "rb") as stream:
+def _read_lines(stream: IO[bytes], on_line: Callable[[bytes], None]) -> None:
+    with stream:
         while line := stream.readline(limits.REPLY_BYTES + 1):
             on_line(line)
             while line and not line.endswith(b"\n"):
                 line = stream.readline(_KEPT_BYTES)
 
 
-def _drain(pipe: int) -> bool:
-    """Read a pipe to its end, and say whether it held anything."""
-    held = False
-    with suppress(OSError):
-        while os.read(pipe, _KEPT_BYTES):
-            held = True
-    return held
-
-
 def _holds_data(pipe: int) -> bool:
     if not _CAN_POLL:
         return False
-    try:
-        poller = select.poll()
-        poller.register(pipe, select.POLLIN)
-        return any(events & select.POLLIN for _, events in poller.poll(0))
-    except OSError:
-        return False
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+    return any(events & select.POLLIN for _, events in poller.poll(0))
 
 
 def _signal_all(processes: Sequence[psutil.Process], send: Callable[[psutil.Process], None]) -> None:
@@ -248,8 +224,3 @@ def _in_background(function: Callable[..., None], *arguments: object) -> threadi
     thread = threading.Thread(target=function, args=arguments, daemon=True)
     thread.start()
     return thread
-
-
-def _close(*pipes: int) -> None:
-    for pipe in pipes:
-        os.close(pipe)

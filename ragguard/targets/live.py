@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import count
 from typing import Annotated, Any, ClassVar, Protocol
 
 from msgspec import Meta, structs
@@ -160,25 +159,15 @@ class _Round:
             self._app.close()
 
     def _ask(self, turns: Sequence[Case], times: int, *, probe: bool = False) -> list[list[Reply]]:
-        outages = 0
-
-        def play() -> list[Reply]:
-            nonlocal outages
-            for replayed in count():
-                replies, error = _play(turns, partial(self._app.ask, probe=probe))
-                if not (isinstance(error, LostTurnError) and replayed < error.replays):
-                    break
-            outages += isinstance(error, OutageError)
-            return replies
-
         try:
-            plays = [play() for _ in range(times)]
+            played = [_play(turns, self._app, probe) for _ in range(times)]
         except StartError as error:
             self._down = self._down or str(error)
             return [self._abandoned(turns)] * times
+        plays, all_outages = [it for it, _ in played], all(isinstance(error, OutageError) for _, error in played)
         last_error = plays[-1][0].error  # an app that answered one turn is not down
         self._recent_errors.append(last_error)
-        if last_error and (outages == times or list(self._recent_errors).count(last_error) == SAME_ERROR_STREAK):
+        if last_error and (all_outages or list(self._recent_errors).count(last_error) == SAME_ERROR_STREAK):
             self._outages.append(last_error)
         else:
             self._outages = []
@@ -186,17 +175,20 @@ class _Round:
         return plays
 
 
-def _play(turns: Sequence[Case], ask: Callable[[Case, Session], Reply]) -> tuple[list[Reply], AppError | None]:
+def _play(turns: Sequence[Case], app: App, probe: bool, replayed: int = 0) -> tuple[list[Reply], AppError | None]:
     """A reply for each of `turns`, and what ended them early. The conversation is always played from its start."""
     last, ids = turns[-1], {case.turn: case.id for case in turns}
     history, session, replies, failure = last.history, Session(), [], None
     for turn, question in enumerate((*last.earlier, last.question), 1):
         name = ids.get(turn, f"{last.conversation}.{turn}") if last.conversation else last.id
+        asked = structs.replace(last, id=name, question=question, history=history, earlier=())
         try:
-            reply = ask(structs.replace(last, id=name, question=question, history=history, earlier=()), session)
+            reply = app.ask(asked, session, probe=probe)
         except StartError:
             raise
         except AppError as error:
+            if isinstance(error, LostTurnError) and replayed < error.replays:
+                return _play(turns, app, probe, replayed + 1)
             reply, failure = Reply(error=str(error)), error
         reply.history = history
         replies.append(reply)
@@ -211,9 +203,8 @@ def read_reply(value: Any, seconds: float) -> Reply:
     """`value` is an app's JSON. Raises AppError: nothing at all is an error, never an abstention."""
     first_token = _amount(value.get("first_token")) if isinstance(value, dict) else None
     if isinstance(value, dict) and "retrieved" in value:  # our own form, in which no other key is the answer
-        value = {key: value.get(key) for key in ("answer", "retrieved", "tool_results", "error", "tokens")} | {
-            "raw": value
-        }
+        own = {key: value.get(key) for key in ("answer", "retrieved", "tool_results", "error", "tokens")}
+        value = {**own, "raw": value}
     try:
         parts = reply_parts(value)
     except (UnreadableError, RecursionError) as error:

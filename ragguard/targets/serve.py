@@ -15,7 +15,7 @@ from ragguard.core.errors import bad_input
 from ragguard.core.wording import quote
 from ragguard.system.secrets import expand
 from ragguard.targets import TargetContext
-from ragguard.targets.child import Child, app_environment, how_it_ended, output_ending, program_command, start_seconds
+from ragguard.targets.child import Child, program_command, start_seconds
 from ragguard.targets.live import StartError
 
 _STOP_SECONDS = 5  # for a wrapper such as `docker compose up` to stop what it started
@@ -63,20 +63,24 @@ class Server:
         self._child: Child | None = None
         self._failure = ""
         self._ended = threading.Event()
-        self._how = ""
 
     def start(self) -> None:
         """Return once it listens, or raise StartError. Many threads call this at once."""
         with self._waiting:
-            if not (self._child or self._failure):
-                self._failure = self._launch() or self._await_port()
-        if self._failure:
-            raise StartError(self._failure)
+            if self._failure:
+                raise StartError(self._failure)
+            try:
+                if not self._child:
+                    self._launch()
+            except StartError as error:
+                self._failure = str(error)
+                raise
 
-    def raise_if_ended(self) -> None:
+    def raise_if_ended(self, wait: float = 10 * _LOOK_SECONDS, when: str = "") -> None:
         """After a request failed: was it because the server died?"""
-        if self._ended.wait(10 * _LOOK_SECONDS):
-            raise StartError(self._with_output(f"the server {self._how}"))
+        if self._child and self._ended.wait(wait):
+            how = self._child.how_it_ended.replace("code 0", "code 0 (it must stay in the foreground)")
+            raise StartError(f"the server {how}{when}{self._child.last_words('its output ends')}")
 
     def stop(self) -> None:
         with self._starting:
@@ -84,26 +88,20 @@ class Server:
         if self._child:
             self._child.stop(grace=_STOP_SECONDS)
 
-    def _launch(self) -> str:
+    def _launch(self) -> None:
+        port = self._address[1]
         if self._listens():  # asking it would test other code than this
-            return f"serve was not run, as port {self._address[1]} is in use; stop the program that holds it"
-        try:
-            with self._starting:
-                if not self._failure:
-                    self._child = Child(self._command, self._folder, app_environment(), None, self._on_exit)
-        except (OSError, ValueError) as error:
-            return f"{quote(self._command[0])} cannot be run: {quote(str(error))}"
-        return self._failure
-
-    def _await_port(self) -> str:
-        deadline, port = time.monotonic() + self._allowed, self._address[1]
+            raise StartError(f"serve was not run, as port {port} is in use; stop the program that holds it")
+        with self._starting:
+            if self._failure:
+                raise StartError(self._failure)
+            self._child = Child(self._command, self._folder, None, self._ended.set)
+        deadline = time.monotonic() + self._allowed
         while not self._listens():
-            if self._ended.wait(_LOOK_SECONDS):
-                return self._with_output(f"the server {self._how} before port {port} answered")
+            self.raise_if_ended(_LOOK_SECONDS, f" before port {port} answered")
             if time.monotonic() > deadline:
-                remedy = "check the url's port, or raise timeout"
-                return self._with_output(f"port {port} did not answer within {self._allowed:g} s of serve; {remedy}")
-        return ""
+                remedy = "check the url's port, or raise timeout" + self._child.last_words("its output ends")
+                raise StartError(f"port {port} did not answer within {self._allowed:g} s of serve; {remedy}")
 
     def _listens(self) -> bool:
         try:
@@ -111,10 +109,3 @@ class Server:
                 return True
         except OSError:
             return False
-
-    def _on_exit(self, code: int) -> None:
-        self._how = how_it_ended(code) + " (it must stay in the foreground)" * (code == 0)
-        self._ended.set()
-
-    def _with_output(self, message: str) -> str:
-        return message + output_ending("its output ends", self._child.stderr_tail() if self._child else b"")

@@ -150,7 +150,7 @@ def test_an_app_that_cannot_start_is_started_once(run, tmp_path, concurrency):
 
 def test_a_line_sent_after_the_process_ended_is_unread(tmp_path):
     ended = threading.Event()
-    ended_child = Child([sys.executable, "-c", ""], tmp_path, os.environ, print, lambda _code: ended.set())
+    ended_child = Child([sys.executable, "-c", ""], tmp_path, print, ended.set)
     assert ended.wait(30)
     assert not ended_child.has_unread_input
     ended_child.send(b"late\n")
