@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import Struct, structs
 
 from ragguard.core.drift import Answers
-from ragguard.core.results import Evidence, Record, Result, Run
+from ragguard.core.results import UNKNOWN_CASE, Evidence, Record, Result, Run
 from ragguard.core.settings import Suite
 from ragguard.core.versions import SCORING
 
@@ -41,13 +41,11 @@ class Baseline(Struct):
     def run(self, name: str) -> Run:
         """A suite's results as they were accepted."""
         records = self.suites.get(name, {})
-        results = dict(zip(records, map(Result.from_record, records.values()), strict=True))
+        results = {key: Result(UNKNOWN_CASE, recorded=line) for key, line in records.items()}
         for (suite, key), kept in self.answers.items():
-            if suite == name and key in records:
-                sample = structs.replace(
-                    records[key].sample, retrieved=kept.retrieved, packed=Evidence(kept.answer).pack()
-                )
-                results[key] = Result.from_record(records[key], samples=(sample,))
+            if suite == name and (line := records.get(key)):
+                sample = structs.replace(line.sample, retrieved=kept.retrieved, packed=Evidence(kept.answer).pack())
+                results[key] = Result(UNKNOWN_CASE, (sample,), recorded=line)
         return Run(Suite(name), None, results, records)
 
     def is_older(self, suite: str) -> bool:

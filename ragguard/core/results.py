@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import repeat
 from operator import attrgetter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, structs
@@ -21,6 +21,8 @@ from ragguard.core.settings import Suite
 Status = Literal["pass", "fail", "error", "skipped"]
 Outcome = Literal["hit", "no_answer", "wrong"]
 Change = Literal["same", "fixed", "improved", "new", "regressed", "accepted", "inherited"]
+_Row = TypeVar("_Row")
+_Key = TypeVar("_Key")
 
 KEPT_ANSWER_LENGTH = 20_000  # of an earlier answer
 LOST_CHECK = "lost-check"
@@ -269,10 +271,6 @@ class Result(Struct, frozen=True, gc=False, array_like=True):
     sampled: bool = False  # its target may answer differently each time, and is asked until that is settled
     is_trace: bool = False  # its reply came with its row, and not from the suite's target
 
-    @classmethod
-    def from_record(cls, record: Record | None, case: Case = UNKNOWN_CASE, samples: tuple[Sample, ...] = ()) -> Result:
-        return cls(case, samples, recorded=record)
-
     @property
     def id(self) -> str:
         return self.recorded.id if self.recorded else self.case.id
@@ -291,14 +289,13 @@ class Result(Struct, frozen=True, gc=False, array_like=True):
         if met.ranking and met.ranking.mrr and expect and expect.expected:
             rank = round(1 / met.ranking.mrr)
             found = round(met.ranking.recall * sum(grade > 0 for grade in expect.expected.values()))
-        document = met.found_in or next(iter(sample.retrieved or ()), None)
         return Record(
             suite="",
             id=self.id,
             status=sample.status,
             checks=sample.checks,
             outcome=met.outcome,
-            document=document,
+            document=met.found_in or next(iter(sample.retrieved or ()), None),
             rank=rank,
             found=found,
             grounded=sample.passed("grounding"),
@@ -313,6 +310,13 @@ class Run(Struct, frozen=True):
     results: Mapping[str, Result]  # by the case's id
     records: Mapping[str, Record] = {}  # at a base commit, the suite's lines in the baseline there
     only_moved_cases: bool = False  # it is not compared, and is here only for the cases that have moved out of it
+
+
+def grouped(rows: Iterable[_Row], key: Callable[[_Row], _Key]) -> dict[_Key, list[_Row]]:
+    groups: dict[_Key, list[_Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
 
 
 def share(rows: Sequence[Struct], field: str, key: Callable[[Any], Hashable] | None = None) -> None:

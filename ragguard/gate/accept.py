@@ -15,7 +15,7 @@ from ragguard.core.baseline import Baseline
 from ragguard.core.drift import KeptAnswer
 from ragguard.core.errors import Problem, bad_input, raise_errors
 from ragguard.core.report import CaseResult, Edit, Report
-from ragguard.core.results import LOST_CHECK, Change, Record, Result, Run, typical
+from ragguard.core.results import LOST_CHECK, UNKNOWN_CASE, Change, Record, Result, Run, typical
 from ragguard.core.rows import Case
 from ragguard.core.rules import digested, rule_of
 from ragguard.core.settings import Manifest, Suite
@@ -23,11 +23,11 @@ from ragguard.core.statistics import BASELINE_SAMPLES
 from ragguard.core.versions import SCORING
 from ragguard.core.wording import quote
 from ragguard.gate.accepted import Adopter
-from ragguard.gate.changes import change_from, is_worse, losses
-from ragguard.gate.diff import BETTER, CaseDiff, diff
+from ragguard.gate.changes import CaseDiff, change_from, is_worse, losses
+from ragguard.gate.diff import BETTER, Diff, compare_case
 from ragguard.gate.edits.outlines import accepted_outlines
 from ragguard.gate.inputs import Options, inputs_digest, unknown_case, with_replays_as_live
-from ragguard.gate.noise import counts_of, gains_check, has_fallen, has_risen, still_fits
+from ragguard.gate.noise import case_budget, counts_of, gains_check, has_fallen, has_risen, still_fits
 from ragguard.gate.rows import runs_of
 from ragguard.gate.run import GateRun, open_gate
 from ragguard.gate.verdict import suite_report
@@ -208,7 +208,7 @@ class _Planner:
     def plan(self) -> Acceptance:
         old, new, request = self._old, self._new, self._request
         gone = orphaned_suites(self._manifest, old.suites.keys() | old.outlines.keys())
-        found = diff({name: old.run(name) for name in (*self._runs, *gone) if name in old.suites}, self._runs)
+        found = Diff({name: old.run(name) for name in (*self._runs, *gone) if name in old.suites}, self._runs)
         takes_all = not (request.names or request.suites) and self._report.covers.whole_manifest
         for name in (name for name in gone if (takes_all or name in request.names) and not request.improved_only):
             self._plan.dropped += len(new.suites.pop(name, ()))
@@ -236,7 +236,12 @@ class _Planner:
         shifted = whole and not request.improved_only and is_worse_overall
         plan.shifted += [name] if shifted and not request.reason else []
         for row in (row for row in report.cases if run.suite.baseline and not row.draft):
-            line = diffs[row.id].recorded or _under_old_name(row, self._old)
+            result, found = run.results[row.id], diffs[row.id]
+            # Only the base commit may show that a case was renamed, and its reason must be kept.
+            home, _, key = ((row.before and row.before.renamed_from) or "").partition("/")
+            if not found.recorded and (line := self._old.suites.get(home, {}).get(key)):
+                found = compare_case(Result(UNKNOWN_CASE, recorded=line), result, case_budget(run.suite.gate, [line]))
+            line = found.recorded
             if line and line.suite == name and left.pop(line.id, None):
                 self._keep(name, row.id, line, self._answer_of(line))  # a twin's id may have shifted
             if not (whole or request.names_case(name, row.id)):
@@ -244,8 +249,7 @@ class _Planner:
             if row.status == "error":
                 plan.errors += [] if row.quarantine else [(name, row)]
             else:
-                found = diffs[row.id] if line is diffs[row.id].recorded else _against(line, run, row.id)
-                self._plan_case(name, row, run.results[row.id], found, shifted=shifted and bool(request.reason))
+                self._plan_case(name, row, result, found, shifted=shifted and bool(request.reason))
         kept = self._new.suites[name]
         if any(row.rounds for row in report.cases):
             plan.sampled[name] = [it for row in report.cases if (it := kept.get(row.id)) and (row.rounds or it.samples)]
@@ -368,19 +372,6 @@ def _redacted(line: Record) -> Record:
 
 def _hidden(faults: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(fault if rule_of(fault) == LOST_CHECK else digested(fault) for fault in faults))
-
-
-def _under_old_name(row: CaseResult, baseline: Baseline) -> Record | None:
-    """The line of a case that only the base commit shows to be renamed, so that its reason is kept."""
-    suite, _, key = ((row.before and row.before.renamed_from) or "").partition("/")
-    return baseline.suites.get(suite, {}).get(key)
-
-
-def _against(line: Record | None, run: Run, key: str) -> CaseDiff:
-    name = run.suite.name
-    before = Baseline({name: {key: structs.replace(line, id=key)} if line else {}}).run(name)
-    found = diff({name: before}, {name: structs.replace(run, results={key: run.results[key]})}).suites[name].cases[key]
-    return structs.replace(found, recorded=line)
 
 
 def _name_clashes(manifest: Manifest, neighbours: Sequence[Manifest]) -> Iterator[Problem]:

@@ -154,7 +154,7 @@ def _cases(suite: Suite, tree: Tree) -> list[Case]:
 def _result(case: Case, answer: str | None, line: Record | None = None) -> Result:
     """With just what tells one case from another. For twin traces, that is the answer."""
     sample = structs.replace(UNSCORED, packed=Evidence(answer and answer.strip()).pack())
-    return Result.from_record(line, case, (sample,))
+    return Result(case, (sample,), recorded=line)
 
 
 def _run(suite: Suite, cases: Sequence[Case]) -> Run:

@@ -6,11 +6,10 @@ from collections.abc import Hashable, Iterator
 from operator import gt
 from typing import Any
 
-import msgspec
-from msgspec import structs
+from msgspec import Struct, structs, to_builtins
 
 from ragguard.core.report import GateChange
-from ragguard.core.results import Change, Outcome, Record, Result, Run, Sample
+from ragguard.core.results import Change, Counts, Outcome, Record, Result, Sample
 from ragguard.core.rows import Expectations, circumstances, describe_circumstances, describe_expectations
 from ragguard.core.rules import EXPECTATION_RULES, digested, rule_of
 from ragguard.core.settings import Suite
@@ -33,12 +32,23 @@ _EXPECTATION_OF = {
 _MAY_HOLD_SECRETS = ("target.headers.", "target.api_key", "faithfulness.headers.", "faithfulness.api_key")
 
 
+class CaseDiff(Struct, frozen=True, gc=False):
+    change: Change | None = None  # None where there is nothing to compare
+    before: Result | None = None
+    recorded: Record | None = None  # its line in the baseline
+    renamed_from: str | None = None  # SUITE/ID
+    unrecorded: bool = False  # better than its line
+    wants_more: bool = False  # samples, to be cleared or confirmed; until it gets them, a suspect stays blamed
+    shown: int | None = None  # the sample that best shows the change
+    counts: Counts | None = None  # those that its samples are compared with
+
+
 def lost_checks(old: Record, new: Sample) -> list[str]:
     """The checks that `old` was given and `new` no longer can be."""
     if new.retrieved == () and new.outcome and "answer" not in new.scores:
         return []  # an app that found nothing and said nothing has no answer to check; its outcome tells all
-    had = set(old.checks) - (set() if "expectations" in old.checks else {"answer"})
-    return [check for check in old.checks if check in had and check not in new.scores]
+    lost = (check for check in old.checks if check not in new.scores)
+    return [check for check in lost if check != "answer" or "expectations" in old.checks]
 
 
 def new_faults(old: Record, new: Sample) -> list[str]:
@@ -103,8 +113,7 @@ def allowing_for_edit(old: Record, was: Expectations, now: Expectations, new: Sa
     unmet_before, unmet_now = ({_unmet(fault) for fault in faults} - {None} for faults in (old.faults, new.faults))
     if len(unmet_now) > len(unmet_before):
         return old
-    kept = _demanded(was).keys() & _demanded(now).keys()
-    edited = {demand for side in (was, now) for key, demand in _demanded(side).items() if key not in kept}
+    edited = {unmet for unmet, _ in _demanded(was) ^ _demanded(now)}
     faults = [fault for fault in old.faults if _unmet(fault) not in edited]
     return structs.replace(old, faults=(*faults, *(fault for fault in new.faults if _unmet(fault) in edited)))
 
@@ -114,19 +123,16 @@ def _unmet(fault: str) -> tuple[str, str] | None:
     return (_EXPECTATION_OF[rule], subject) if rule in _EXPECTATION_OF else None
 
 
-def _demanded(expect: Expectations) -> dict[Hashable, tuple[str, str] | None]:
-    """Each single expectation, with what `_unmet` gives for a fault about it."""
-    whole = {
-        "expected": repr(expect.expected),
-        "passage": expect.passage,
-        "reference": expect.references,
-        "rubric": expect.rubric,
+def _demanded(expect: Expectations) -> set[tuple[tuple[str, str] | None, Hashable]]:
+    """Each single expectation, after what `_unmet` gives for a fault about it."""
+    return {
+        (("expected", ""), repr(expect.expected)),
+        (("passage", ""), expect.passage),
+        (("reference", ""), expect.references),
+        (("rubric", ""), expect.rubric),
+        *((_unmet(f"missing-fact:{fold(fact[0])}"), None) for fact in expect.fact),
+        *((_unmet(f"forbidden-text:{fold(text)}"), None) for text in (*expect.forbidden, *expect.forbidden_patterns)),
     }
-    texts = [("missing-fact", fact[0]) for fact in expect.fact] + [
-        ("forbidden-text", it) for it in (*expect.forbidden, *expect.forbidden_patterns)
-    ]
-    found: dict[Hashable, tuple[str, str] | None] = {item: (item[0], "") for item in whole.items()}
-    return found | {(rule, fold(text)): _unmet(f"{rule}:{fold(text)}") for rule, text in texts}
 
 
 def slip(old: Record, new: Record) -> str | None:
@@ -144,9 +150,7 @@ def setting_changes(old: Suite, new: Suite) -> list[GateChange]:
     changes = []
     # Another type of target brings other keys, which are no news while they keep their defaults.
     for one, other, suite in ((before, after, old), (after, before, new)):
-        idle = {
-            f"target.{key}" for key in suite.target.__struct_fields__ if key not in msgspec.to_builtins(suite.target)
-        }
+        idle = {f"target.{key}" for key in suite.target.__struct_fields__ if key not in to_builtins(suite.target)}
         for key in idle - other.keys() - {"target.top_k"}:
             one.pop(key, None)
     for key in sorted(before.keys() | after.keys()):
@@ -162,11 +166,8 @@ def _settings(suite: Suite) -> dict[str, Any]:
     values: dict[str, Any] = {key: getattr(suite, key) for key in plain}
     values["forbidden"] = [item if isinstance(item, str) else f"/{item.regex}/" for item in suite.all_forbidden]
     for role in ("corpus", "cases", "traces"):
-        values[role] = [
-            f"{source.path} {source.columns}" if source.columns else source.path
-            for source in getattr(suite, role)
-            if source.path
-        ]
+        files = (source for source in getattr(suite, role) if source.path)
+        values[role] = [f"{it.path} {it.columns}" if it.columns else it.path for it in files]
     for key, settings in {"target": suite.target, "gate": suite.gate, "lint": suite.lint, **suite.sections}.items():
         values.update(_flattened(key, settings))
     for check in suite.checks:
@@ -176,8 +177,8 @@ def _settings(suite: Suite) -> dict[str, Any]:
 
 
 def _flattened(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, msgspec.Struct):
-        value = msgspec.structs.asdict(value)
+    if isinstance(value, Struct):
+        value = structs.asdict(value)
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _flattened(f"{prefix}.{key}", inner)
@@ -199,14 +200,6 @@ def _as_typed(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def suite_changes(before: Run, after: Run) -> Iterator[GateChange]:
-    old, new = before.suite, after.suite
-    if old.name != new.name:
-        yield GateChange("setting", new.name, "the suite's name", quote(old.name), quote(new.name))
-    if old.lines:
-        yield from setting_changes(old, new)
-
-
 def case_changes(suite: str, before: Result, after: Result) -> Iterator[GateChange]:
     """The edits to one case that change what it demands."""
     old, new = before.case, after.case
@@ -214,14 +207,14 @@ def case_changes(suite: str, before: Result, after: Result) -> Iterator[GateChan
         yield GateChange("drafted", suite, new.id, old=standing(before))
     elif new.quarantine and not old.quarantine:
         yield GateChange("quarantined", suite, new.id, old=standing(before), new=quote(new.quarantine))
-    if not (old.question and new.question):
+    if old.draft or new.draft or not (old.question and new.question):
         return
-    if old.question != new.question and not (old.draft or new.draft):
+    if old.question != new.question:
         yield GateChange("question", suite, new.id, quote(old.question), quote(new.question))
-    elif circumstances(old) != circumstances(new) and not (old.draft or new.draft):
+    elif circumstances(old) != circumstances(new):
         was, now = describe_circumstances(old), describe_circumstances(new)
         yield GateChange("question", suite, new.id, was, now if now != was else f"{now} (edited)")
-    if (old.expect != new.expect or old.label != new.label) and not (old.draft or new.draft):
+    if old.expect != new.expect or old.label != new.label:
         was, now = (describe_expectations(case.expect, case.label, most=20) for case in (old, new))
         yield GateChange("expectation", suite, new.id, was, now if now != was else f"{now} (edited)")
 

@@ -7,19 +7,20 @@ Twins are rows that share a question and were given no id. Their ids shift whene
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
-from itertools import filterfalse, starmap
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from itertools import starmap
 from operator import attrgetter
 
 from msgspec import Struct, structs
 
 from ragguard.core.ids import derive_id
 from ragguard.core.report import GateChange
-from ragguard.core.results import Change, Counts, Record, Result, Run
+from ragguard.core.results import Record, Result, Run, grouped
 from ragguard.core.rows import Case, circumstances, demands
 from ragguard.core.wording import quote, without_quoted
 from ragguard.core.words import fold, words
 from ragguard.gate.changes import (
+    CaseDiff,
     allowing_for_edit,
     case_changes,
     change_from,
@@ -27,25 +28,13 @@ from ragguard.gate.changes import (
     is_worse,
     setting_changes,
     standing,
-    suite_changes,
 )
-from ragguard.gate.noise import Reading, case_budget, read_new_case, read_samples
+from ragguard.gate.noise import case_budget, read_new_case, read_samples
 
 Runs = Mapping[str, Run]  # by the suite's name
 
 BETTER = ("fixed", "improved")
 WORSE = ("regressed", "accepted")
-
-
-class CaseDiff(Struct, frozen=True, gc=False):
-    change: Change | None = None  # None where there is nothing to compare
-    before: Result | None = None
-    recorded: Record | None = None  # its line in the baseline
-    renamed_from: str | None = None  # SUITE/ID
-    unrecorded: bool = False  # better than its line
-    wants_more: bool = False  # samples, to be cleared or confirmed
-    shown: int | None = None  # the sample that best shows the change
-    counts: Counts | None = None  # those that its samples are compared with
 
 
 class SuiteDiff(Struct):
@@ -61,67 +50,59 @@ class SuiteDiff(Struct):
         return [(key, it.before) for key, it in self.cases.items() if it.change in WORSE and it.before]
 
 
-class Diff(Struct):
-    suites: dict[str, SuiteDiff] = {}
-    gone: list[GateChange] = []  # the suites that were removed, and their cases
-
-
-NOT_COMPARED = CaseDiff()
-
-
-def diff(before: Runs, after: Runs, baseline: Runs | None = None, within: Callable[[Case], bool] | None = None) -> Diff:
+class Diff:
     """How each case of `after` stands to `before`. `within` picks the cases of one shard.
 
     Where `before` is a base commit, `baseline` is the branch's own, which can excuse a regression but not hide one.
     """
-    return _Differ(before, after, baseline).diff(within)
 
+    def __init__(
+        self, before: Runs, after: Runs, baseline: Runs | None = None, within: Callable[[Case], bool] | None = None
+    ) -> None:
+        self._before, self._baseline, self._within = before, baseline, within
+        self._matches = Matches(before, after)
+        self._lines = self._matches if baseline is None else Matches(baseline, after, self._matches)
+        self.suites = {name: self._suite(run) for name, run in after.items()}
+        self.gone = list(self._removals())  # the suites that were removed, and their cases
 
-class _Differ:
-    def __init__(self, before: Runs, after: Runs, baseline: Runs | None) -> None:
-        self.before, self.after, self.baseline = before, after, before if baseline is None else baseline
-        self.has_base = baseline is not None
-        self.matches = self.lines = Matches(before, after)
-        if baseline is not None:
-            self.lines = Matches(baseline, after, lambda result: not self.matches.has_earlier(result))
-
-    def diff(self, within: Callable[[Case], bool] | None) -> Diff:
-        found = Diff()
-        for name, run in self.after.items():
-            old = self.matches.suites.get(name)
-            suite = found.suites[name] = SuiteDiff(old, gate_changes=list(suite_changes(old, run)) if old else [])
-            if run.suite.gate.fail_on == "confirmed":
-                suite.budget = case_budget(run.suite.gate, self._sampled_lines(run))
-            in_place = {} if self.has_base else self.matches.in_place(name)
-            for key, result in run.results.items():
-                if within and not within(result.case):
-                    continue
-                # A short cut for the bulk of a large suite: a case that fares just as its own line says.
-                line = was.recorded if (was := in_place.get(key)) and not result.sampled and result.samples else None
-                if line and is_unchanged(line, result.samples[result.typical]):
-                    suite.cases[key] = CaseDiff(change="same", before=was, recorded=line)
-                else:
-                    suite.cases[key] = self._case(result, run, suite)
-        self._note_removals(found)
-        return found
+    def _suite(self, run: Run) -> SuiteDiff:
+        name, old = run.suite.name, self._matches.suites.get(run.suite.name)
+        suite = SuiteDiff(old)
+        if old and old.suite.name != name:
+            suite.gate_changes = [GateChange("setting", name, "the suite's name", quote(old.suite.name), quote(name))]
+        if old and old.suite.lines:
+            suite.gate_changes += setting_changes(old.suite, run.suite)
+        if run.suite.gate.fail_on == "confirmed":
+            suite.budget = case_budget(run.suite.gate, self._sampled_lines(run))
+        in_place = self._matches.stayed[name] if self._baseline is None and old and old.suite.name == name else {}
+        for key, result in run.results.items():
+            if self._within and not self._within(result.case):
+                continue
+            # A short cut for the bulk of a large suite: a case that fares just as its own line says.
+            line = was.recorded if (was := in_place.get(key)) and not result.sampled and result.samples else None
+            if line and is_unchanged(line, result.samples[result.typical]):
+                suite.cases[key] = CaseDiff(change="same", before=was, recorded=line)
+            else:
+                suite.cases[key] = self._case(result, run, suite)
+        return suite
 
     def _sampled_lines(self, run: Run) -> Iterator[Record]:
         """The line that each case is held to. Those of other shards count, so that shards agree with one run."""
         for result in filter(attrgetter("sampled"), run.results.values()):
-            old = self.matches.earlier(run.suite.name, result)[1] or self.lines.earlier(run.suite.name, result)[1]
+            old = self._matches.earlier(run.suite.name, result)[1] or self._lines.earlier(run.suite.name, result)[1]
             if old and old.recorded:
                 yield old.recorded
 
     def _case(self, new: Result, run: Run, suite: SuiteDiff) -> CaseDiff:
         name = run.suite.name
-        old_suite, old = self.matches.earlier(name, new)
+        old_suite, old = self._matches.earlier(name, new)
         # Switching the baseline off is no way round the gate: it takes effect once it is on the base.
-        compared = old is not None and self.before[old_suite].suite.baseline
+        compared = old is not None and self._before[old_suite].suite.baseline
         if not compared and not run.suite.baseline:
-            return NOT_COMPARED
+            return CaseDiff()
         renamed_from = None
         if old and compared:
-            suite.origin = self.before[old_suite]
+            suite.origin = self._before[old_suite]
             if old.case.question or new.case.draft:
                 suite.gate_changes += case_changes(name, old, new)
             # An id that is made from the question was chosen by nobody, so its change is no news.
@@ -129,9 +110,9 @@ class _Differ:
             renamed_from = f"{old_suite}/{old.id}" if renamed or old_suite != name else None
             if renamed and old.case.question == new.case.question:
                 suite.gate_changes.append(GateChange("renamed", name, new.id, quote(old.id), quote(new.id)))
-        found = self._against_line(new, self._line_of(new, name, old_suite, old), suite.budget)
+        found = compare_case(self._line_of(new, name, old_suite, old), new, suite.budget)
         found = structs.replace(found, renamed_from=renamed_from if found.before else None)
-        if not self.has_base:
+        if self._baseline is None:
             return found
         if old and compared and old.sample.status in ("pass", "fail"):
             return structs.replace(self._against_base(new, old, found, suite.budget), renamed_from=renamed_from)
@@ -141,101 +122,76 @@ class _Differ:
 
     def _line_of(self, new: Result, suite: str, old_suite: str, old: Result | None) -> Result | None:
         """A renamed case may still be recorded under its old name, which only the base can tell."""
-        home, found = self.lines.earlier(suite, new)
-        if self.has_base and old and (home != suite or not found) and (old_suite, old.id) != (suite, new.id):
-            return (self.baseline[old_suite].results.get(old.id) if old_suite in self.baseline else None) or found
+        home, found = self._lines.earlier(suite, new)
+        if self._baseline and old and (home != suite or not found) and (old_suite, old.id) != (suite, new.id):
+            return (self._baseline[old_suite].results.get(old.id) if old_suite in self._baseline else None) or found
         return found
 
-    def _against_line(self, new: Result, old: Result | None, budget: float) -> CaseDiff:
-        line = old.record if old and (old.recorded or old.sample.status in ("pass", "fail")) else None
-        if not _is_comparable(new, had_result=line is not None):
-            return CaseDiff(recorded=line)
-        if not (old and line):
-            read = read_new_case(new.samples) if new.sampled else Reading("new")
-            return CaseDiff(read.change, wants_more=read.wants_more, shown=read.shown)
-        read = _read(old, new, budget)
-        return CaseDiff(
-            change=read.change,
-            before=old,
-            recorded=line,
-            unrecorded=read.change in BETTER and change_from(line, new.sample) in BETTER,
-            wants_more=read.wants_more,
-            shown=read.shown,
-            counts=line.counts if new.sampled else None,
-        )
-
     def _against_base(self, new: Result, old: Result, own: CaseDiff, budget: float) -> CaseDiff:
-        if not _is_comparable(new, had_result=True):
+        """`own` is how the case stands to its line in the branch's baseline."""
+        found = compare_case(old, new, budget)
+        if (change := found.change) is None:
             return own
-        line, read = own.recorded, _read(old, new, budget)
-        change = read.change
-        counts = old.record.counts if new.sampled else None
-        covered = own.change in ("same", *BETTER)
+        line, covered = own.recorded, own.change in ("same", *BETTER)
         excused = covered and self._has_own_reason(line, old, new)
-        if change == "regressed":
-            change = "accepted" if excused else "regressed"
-        elif excused and counts and line and line.counts.share < counts.share:
+        if excused and change == "regressed":
+            change = "accepted"
+        elif excused and found.counts and line and line.counts.share < found.counts.share:
             change = "accepted"  # one of many cases that each got a little worse
         elif change == "same" and not covered and (new.sample.status == "fail" or line):
             change = "inherited"
-        return CaseDiff(
-            change=change,
-            before=old,
-            recorded=line,
-            unrecorded=change != "regressed" and own.unrecorded,
-            wants_more=read.wants_more or own.wants_more,
-            shown=read.shown,
-            counts=counts,
-        )
+        unrecorded, wants_more = change != "regressed" and own.unrecorded, found.wants_more or own.wants_more
+        return structs.replace(found, change=change, recorded=line, unrecorded=unrecorded, wants_more=wants_more)
 
     def _has_own_reason(self, line: Record | None, old: Result, new: Result) -> bool:
         """A reason that the base already had, for a failure since fixed or another case's, was not given for this."""
         if not (line and line.reason and line.reason.strip()):
             return False
-        at_base = (run.records.get(key) for run in self.before.values() for key in (old.id, new.id))
+        at_base = (run.records.get(key) for run in self._before.values() for key in (old.id, new.id))
         known = (it for it in at_base if it and it.reason == line.reason)
         return not any(
             each.samples == line.samples if line.samples else not is_worse(each, new.sample) for each in known
         )
 
-    def _note_removals(self, found: Diff) -> None:
-        heirs = {suite.before.suite.name: name for name, suite in found.suites.items() if suite.before}
-        for name, old in self.matches.removed:
-            run = self.before[name]
+    def _removals(self) -> Iterator[GateChange]:
+        """What left with its suite. A case that left a suite which is still there is noted in that suite."""
+        heirs = {suite.before.suite.name: name for name, suite in self.suites.items() if suite.before}
+        for name, old in self._matches.removed:
+            run = self._before[name]
             if old.case.draft or run.only_moved_cases or not run.suite.baseline:
                 continue
             was = without_quoted(standing(old)) if run.suite.redact else standing(old)
             if name in heirs:
-                found.suites[heirs[name]].removed.append(old.id)
-                found.suites[heirs[name]].gate_changes.append(GateChange("removed", heirs[name], old.id, was))
+                self.suites[heirs[name]].removed.append(old.id)
+                self.suites[heirs[name]].gate_changes.append(GateChange("removed", heirs[name], old.id, was))
             else:
-                found.gone.append(GateChange("removed", name, old.id, was))
-        found.gone += _removed_suites(run for name, run in sorted(self.before.items()) if name not in heirs)
+                yield GateChange("removed", name, old.id, was)
+        for name, run in sorted(self._before.items()):
+            if name not in heirs and run.suite.lines and not run.only_moved_cases:
+                limits = (*run.suite.gate.min.items(), *run.suite.gate.max.items())
+                listed = quote(", ".join(f"{metric} {bound:g}" for metric, bound in limits))
+                was = f"present, with the limits {listed}" if limits else "present"
+                yield GateChange("setting", name, "the suite", was, "removed")
 
 
-def _is_comparable(result: Result, *, had_result: bool) -> bool:
-    """A trace with nothing left to check is compared too, if it once had a result: that is a loss."""
-    status = result.sample.status
-    return status in ("pass", "fail") or (
-        had_result and status == "skipped" and bool(result.samples) and not result.case.draft
-    )
-
-
-def _read(old: Result, new: Result, budget: float) -> Reading:
-    """How `new` stands to `old`."""
-    record, sample = old.record, new.sample
+def compare_case(old: Result | None, new: Result, budget: float) -> CaseDiff:
+    """How a case stands to its line, or to its earlier self."""
+    line, sample = old.record if old and (old.recorded or old.sample.status in ("pass", "fail")) else None, new.sample
+    # A trace with nothing left to check is compared too, if it once had a result: that is a loss.
+    has_lost_all = line and sample.status == "skipped" and new.samples and not new.case.draft
+    if sample.status not in ("pass", "fail") and not has_lost_all:
+        return CaseDiff(recorded=line)
+    if not (old and line):
+        return read_new_case(new.samples) if new.sampled else CaseDiff("new")
+    was, now = old.case.expect, new.case.expect
     if new.sampled:
-        return read_samples(record, new.samples, budget)
-    if old.case.expect and new.case.expect and record.status == "fail" and old.case.expect != new.case.expect:
-        record = allowing_for_edit(record, old.case.expect, new.case.expect, sample)
-    return Reading(change_from(record, sample))
-
-
-def _removed_suites(runs: Iterator[Run]) -> Iterator[GateChange]:
-    for suite in (run.suite for run in runs if run.suite.lines and not run.only_moved_cases):
-        bounds = [f"{metric} {bound:g}" for metric, bound in (*suite.gate.min.items(), *suite.gate.max.items())]
-        was = f"present, with the limits {quote(', '.join(bounds))}" if bounds else "present"
-        yield GateChange("setting", suite.name, "the suite", was, "removed")
+        found = structs.replace(read_samples(line, new.samples, budget), counts=line.counts)
+    elif was and now and line.status == "fail" and was != now:
+        found = CaseDiff(change_from(allowing_for_edit(line, was, now, sample), sample))
+    else:
+        found = CaseDiff(change_from(line, sample))
+    unrecorded = found.change in BETTER and change_from(line, sample) in BETTER
+    return structs.replace(found, before=old, recorded=line, unrecorded=unrecorded)
 
 
 _TWIN_ID = r"(.+)\.([0-9a-f]{6})(?:\.[0-9]+)?"  # the stem, and the digest of the row's expectations
@@ -301,49 +257,40 @@ _SIGNS = (
 class Matches:
     """Pairs the suites and cases of `after` with those of `before`. `removed` lists the cases that are left over.
 
-    Of twins, a newcomer chooses last.
+    Of twins, one that the `surer` matches know as a newcomer chooses last.
     """
 
-    def __init__(self, before: Runs, after: Runs, is_newcomer: Callable[[Result], bool] = lambda result: False) -> None:
+    def __init__(self, before: Runs, after: Runs, surer: Matches | None = None) -> None:
         self.suites = _pair_suites(before, after)
-        self._unmatched: list[tuple[str, Result]] = []  # each with its suite's name
-        left: dict[str, Collection[str]] = {name: run.results.keys() for name, run in before.items()}
+        self.stayed: dict[str, dict[str, Result]] = {}  # for each suite, the earlier results whose id is enough
+        self._moved: dict[int, tuple[str, Result]] = {}
+        left: dict[str, Iterable[str]] = {name: run.results for name, run in before.items()}
+        unmatched = []
         for name, run in after.items():
             old = self.suites.get(name, Run(run.suite, None, {}))
-            arrived = set(filterfalse(old.results.__contains__, run.results))
-            loose = arrived | _unsettled(old, run)
-            self._unmatched += [(old.suite.name, run.results[key]) for key in loose]
+            gone = (old.results.keys() - run.results.keys()) | (_unsettled(old, run) & old.results.keys())
+            stayed = self.stayed[name] = {key: it for key, it in old.results.items() if key not in gone}
             if name in self.suites:
-                all_stayed = len(old.results) + len(arrived) == len(run.results)
-                gone = set() if all_stayed else old.results.keys() - run.results.keys()
-                left[old.suite.name] = gone | (loose - arrived)
-        self._loose = {result.id for _, result in self._unmatched}
-        self._moved: dict[int, tuple[str, Result | None]] = {id(it): (name, None) for name, it in self._unmatched}
-        self._unmatched.sort(key=lambda placed: (is_newcomer(placed[1]), placed[0], placed[1].id))
+                left[old.suite.name] = gone
+            for key in run.results.keys() - stayed.keys():
+                is_newcomer = surer is not None and surer.earlier(name, run.results[key])[1] is None
+                unmatched.append((is_newcomer, old.suite.name, key, run.results[key]))
         self.removed = [(name, before[name].results[key]) for name in sorted(left) for key in sorted(left[name])]
-        if self._unmatched and self.removed:
-            self._pair()
+        if unmatched and self.removed:
+            self._pair([_Traits(suite, result) for _, suite, _, result in sorted(unmatched, key=lambda it: it[:3])])
 
     def earlier(self, suite: str, result: Result) -> tuple[str, Result | None]:
         """The result's earlier self, if it has one, and the name of the suite that this was in."""
-        if id(result) in self._moved:
-            return self._moved[id(result)]
-        return self.suites[suite].suite.name, self.suites[suite].results[result.id]
+        if old := self.stayed[suite].get(result.id):
+            return self.suites[suite].suite.name, old
+        return self._moved.get(id(result), (suite, None))
 
-    def has_earlier(self, result: Result) -> bool:
-        return id(result) not in self._moved or self._moved[id(result)][1] is not None
-
-    def in_place(self, suite: str) -> Mapping[str, Result]:
-        """The earlier results of a suite that kept its name, less any that pairing had to look for."""
-        old = self.suites.get(suite)
-        found = old.results if old and old.suite.name == suite else {}
-        return {key: it for key, it in found.items() if key not in self._loose} if self._loose else found
-
-    def _pair(self) -> None:
-        news, olds = (list(starmap(_Traits, side)) for side in (self._unmatched, self.removed))
+    def _pair(self, news: list[_Traits]) -> None:
+        olds = list(starmap(_Traits, self.removed))
         for sign, accept in (*((it, None) for it in _SIGNS), ("id", _has_no_question), ("expectations", _is_rewording)):
-            earlier, taken = _grouped(olds, sign), set()
-            for value, group in _grouped(news, sign).items():
+            names, taken = sign.split(), set()
+            today, earlier = (grouped(filter(attrgetter(names[0]), it), attrgetter(*names)) for it in (news, olds))
+            for value, group in today.items():
                 if value in earlier and (accept is None or accept(group, earlier[value])):
                     for new, old in zip(group, earlier[value], strict=False):
                         self._moved[id(new.result)] = old.suite, old.result
@@ -391,14 +338,6 @@ def _pair_suites(before: Runs, after: Runs) -> dict[str, Run]:
 def _marks(run: Run) -> set[Hashable]:
     results = run.results.items()
     return {mark for name, it in results for mark in (name, it.case.question, (name, it.sample.status)) if mark}
-
-
-def _grouped(cases: Iterable[_Traits], sign: str) -> dict[Hashable, list[_Traits]]:
-    groups: dict[Hashable, list[_Traits]] = {}
-    first, *others = sign.split()
-    for case in filter(attrgetter(first), cases):
-        groups.setdefault(attrgetter(first, *others)(case), []).append(case)
-    return groups
 
 
 def _has_no_question(news: list[_Traits], olds: list[_Traits]) -> bool:

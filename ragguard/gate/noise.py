@@ -8,14 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from operator import attrgetter
 
-from msgspec import Struct
-
 from ragguard.core.report import CaseResult, Shift
-from ragguard.core.results import LOST_CHECK, Change, Counts, Record, Sample, Tally
+from ragguard.core.results import LOST_CHECK, Counts, Record, Sample, Tally
 from ragguard.core.rules import digested, rule_of
 from ragguard.core.settings import Gate
 from ragguard.core.statistics import BASELINE_SAMPLES, MOST_ASKS, Decision, Rule, chance_of_drop, decide, rules_for
-from ragguard.gate.changes import lost_checks, new_faults
+from ragguard.gate.changes import CaseDiff, lost_checks, new_faults
 
 # How `gate.false_alarms` is shared: between the tests of a suite, and within one case between the ways it can move.
 _FOR_CASES, _FOR_SHIFT, _FOR_BOUNDS = 0.6, 0.3, 0.1
@@ -23,14 +21,6 @@ _FOR_PASSING, _FOR_NEW_FAULTS, _FOR_EACH_OUTCOME, _FOR_A_FIX = 0.85, 0.075, 0.02
 _REALLY_CHANGED = 0.005  # how unlikely by chance new counts must be, in either direction, to replace the recorded ones
 
 _CLEAR_FALL = 0.5  # the share of samples that must have got worse for a new line to need a reason
-
-
-class Reading(Struct, frozen=True, gc=False):
-    """What a case's samples show so far."""
-
-    change: Change
-    wants_more: bool = False  # until it gets them, a suspect stays blamed
-    shown: int | None = None  # the sample that best shows the change
 
 
 def case_budget(gate: Gate, lines: Iterable[Record]) -> float:
@@ -54,23 +44,19 @@ def _rule(counts: Tally, good: int, budget: float, if_too_few: int = MOST_ASKS) 
     return (if_too_few,) if good == counts.asked else ()
 
 
-def read_samples(line: Record, samples: Sequence[Sample], budget: float) -> Reading:
+def read_samples(line: Record, samples: Sequence[Sample], budget: float) -> CaseDiff:
     """How today's samples stand to the line. Only a first reply that falls short makes the case a suspect."""
-    counts, undecided = line.counts, None
-    for decision, replies in _tests(line, samples, budget):
-        if decision == "confirmed":
-            return Reading("regressed", shown=_commonest(samples, replies, False))
-        if decision == "open":
-            undecided = undecided or Reading("regressed", wants_more=True, shown=_commonest(samples, replies, False))
-    if undecided:
-        return undecided
+    counts, suspicions = line.counts, [test for test in _tests(line, samples, budget) if test[0] != "cleared"]
+    if suspicions:
+        decision, replies = next((test for test in suspicions if test[0] == "confirmed"), suspicions[0])
+        return CaseDiff("regressed", wants_more=decision == "open", shown=_commonest(samples, replies, False))
     passes = [sample.status == "pass" for sample in samples]
     if not counts.passed and passes[0]:
         rule = _rule(counts, counts.asked, budget * _FOR_A_FIX, BASELINE_SAMPLES)
         fixed = decide(rule, (not passed for passed in passes))
         if fixed != "cleared":
-            return Reading("fixed" if fixed == "confirmed" else "same", wants_more=fixed == "open", shown=0)
-    return Reading("same", shown=_commonest(samples, passes, line.status == "pass"))
+            return CaseDiff("fixed" if fixed == "confirmed" else "same", wants_more=fixed == "open", shown=0)
+    return CaseDiff("same", shown=_commonest(samples, passes, line.status == "pass"))
 
 
 def _tests(line: Record, samples: Sequence[Sample], budget: float) -> Iterator[tuple[Decision, list[bool]]]:
@@ -101,10 +87,11 @@ def unseen_faults(line: Record, sample: Sample) -> set[str]:
     return found
 
 
-def read_new_case(samples: Sequence[Sample]) -> Reading:
+def read_new_case(samples: Sequence[Sample]) -> CaseDiff:
     """With no line to go by, a case fails if it never passes."""
     passes = [sample.status == "pass" for sample in samples]
-    return Reading("new", not any(passes) and len(samples) < BASELINE_SAMPLES, _commonest(samples, passes, True))
+    wants_more = not any(passes) and len(samples) < BASELINE_SAMPLES
+    return CaseDiff("new", wants_more=wants_more, shown=_commonest(samples, passes, True))
 
 
 def _commonest(samples: Sequence[Sample], marks: Sequence[bool], wanted: bool) -> int:
@@ -118,19 +105,14 @@ def still_fits(line: Record, samples: Sequence[Sample]) -> bool:
     """Whether today's samples could be the recorded ones drawn again. A few cannot show otherwise."""
     if len(samples) < min(line.counts.asked, BASELINE_SAMPLES):
         return True
-    return not (
-        gains_check(line, samples) or has_risen(line, samples) or _really_differ(line.counts, counts_of(samples))
-    )
+    has_moved = has_risen(line, samples) or _really_differ(line.counts, counts_of(samples))
+    return not (has_moved or gains_check(line, samples))
 
 
 def gains_check(line: Record, samples: Sequence[Sample]) -> bool:
     """Whether every sample was given a check that no recorded one was."""
-    unseen = (
-        check
-        for check in samples[0].scores
-        if check not in line.checks and f"{LOST_CHECK}:{check}" not in line.known_faults
-    )
-    return any(all(check in sample.scores for sample in samples) for check in unseen)
+    unseen = set(samples[0].scores).intersection(*(it.scores for it in samples)).difference(line.checks)
+    return any(f"{LOST_CHECK}:{check}" not in line.known_faults for check in unseen)
 
 
 def has_risen(line: Record, samples: Sequence[Sample]) -> bool:
@@ -153,11 +135,9 @@ def has_fallen(line: Record, samples: Sequence[Sample]) -> bool:
 def _really_differ(old: Counts, new: Counts) -> bool:
     """The test is the same both ways round, so that accepting again and again does not collect lucky lines."""
     pairs = ((old.passed, new.passed), (old.wrong, new.wrong), (old.silent, new.silent))
-    chances = (
-        min(chance_of_drop(old.asked, was, new.asked, now), chance_of_drop(new.asked, now, old.asked, was))
-        for was, now in pairs
-    )
-    return min(chances) <= _REALLY_CHANGED
+    falls = [chance_of_drop(old.asked, was, new.asked, now) for was, now in pairs]
+    rises = [chance_of_drop(new.asked, now, old.asked, was) for was, now in pairs]
+    return min(falls + rises) <= _REALLY_CHANGED
 
 
 def counts_of(samples: Sequence[Sample]) -> Counts:

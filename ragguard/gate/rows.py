@@ -29,10 +29,11 @@ from ragguard.core.rows import Case, history_of, split_history
 from ragguard.core.rules import with_remedy
 from ragguard.core.settings import Suite, Target
 from ragguard.core.wording import one_line, quote
-from ragguard.gate.changes import lost_checks, slip
-from ragguard.gate.diff import NOT_COMPARED, WORSE, CaseDiff, SuiteDiff
+from ragguard.gate.changes import CaseDiff, lost_checks, slip
+from ragguard.gate.diff import WORSE, SuiteDiff
 from ragguard.gate.noise import guards
 
+_NOT_COMPARED = CaseDiff()
 # Format 1 gives these checks fields of their own. Any other is in `scores`.
 _FIRST_CHECKS = frozenset(("expectations", "retrieval", "answer", "grounding", "faithfulness", "label"))
 _OF_AN_ATTEMPT = [name for name in SampleView.__struct_fields__ if name in (*CaseResult.__struct_fields__, "answer")]
@@ -62,7 +63,7 @@ def shown(result: Result, diff: CaseDiff) -> Result:
     return result if diff.shown is None else structs.replace(result, typical=diff.shown)
 
 
-def row_of(result: Result, diff: CaseDiff = NOT_COMPARED, cause: Cause | None = None) -> CaseResult:
+def row_of(result: Result, diff: CaseDiff = _NOT_COMPARED, cause: Cause | None = None) -> CaseResult:
     """A day of traces passes through here, so each group of fields is set only where it has something to say."""
     case, sample = result.case, result.sample if diff.shown is None else result.samples[diff.shown]
     scores = sample.scores

@@ -20,7 +20,7 @@ from ragguard.core.wording import counted, quote
 from ragguard.gate.accepted import accepted_answers
 from ragguard.gate.base_runs import base_runs, manifest_changes
 from ragguard.gate.changes import is_worse, line_changes
-from ragguard.gate.diff import WORSE, Diff, SuiteDiff, diff
+from ragguard.gate.diff import WORSE, Diff, SuiteDiff
 from ragguard.gate.edits import with_edits
 from ragguard.gate.inputs import (
     Options,
@@ -139,7 +139,7 @@ class GateRun:
         options = self._options
         live = {name: it for name, it in self.samplers.items() if it.run.suite.confirms and it.is_live}
         while True:
-            self.diff = diff(self._before, self._runs, self._recorded, options.scores if options.partial else None)
+            self.diff = Diff(self._before, self._runs, self._recorded, options.scores if options.partial else None)
             wanted = {name: _unsettled(it.run, self.diff.suites[name], options) for name, it in live.items()}
             if not any(wanted.values()):
                 return self.diff

@@ -15,7 +15,7 @@ from ragguard.core.results import Run
 from ragguard.core.settings import Gate
 from ragguard.core.wording import quote
 from ragguard.gate.causes import find_cause
-from ragguard.gate.diff import diff
+from ragguard.gate.diff import Diff
 from ragguard.gate.inputs import inputs_digest
 from ragguard.gate.rows import runs_of
 from ragguard.gate.verdict import absences, concluded, suite_report, verdict_of
@@ -123,7 +123,7 @@ def _merge_suite(parts: Sequence[SuiteReport]) -> SuiteReport:
 def compare_reports(old: Report, new: Report, old_name: str, new_name: str) -> Report:
     """`new`, with its changes from `old` in place of those that it was saved with."""
     before, after = _comparable(old), _comparable(new)
-    found = diff({name: run for name, run in before.items() if name in after or name not in new.suites}, after)
+    found = Diff({name: run for name, run in before.items() if name in after or name not in new.suites}, after)
     if (
         not any(case.before for suite in found.suites.values() for case in suite.cases.values())
         and new.verdict != "error"
