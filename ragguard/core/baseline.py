@@ -32,6 +32,7 @@ class Baseline(Struct):
     suites: dict[str, dict[str, Record]] = {}
     scoring: int = SCORING
     exists: bool = False
+    is_unreadable: bool = False  # at an earlier commit, where nobody can mend it
     answers: Answers = {}
     outlines: dict[str, dict[str, Outline]] = {}  # of the documents of each guarded suite, by page
     # After a merge conflict, the side that does not stand for now, by suite and id.

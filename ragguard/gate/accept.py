@@ -163,7 +163,7 @@ def _differing(gate: GateRun, run: Run, request: _Request, adopter: Adopter) -> 
             continue
         is_better = all(change_from(line, sample) in BETTER for sample in result.samples)
         has_changed = all_anew or found.change not in ("same", "accepted") or gains_check(line, result.samples)
-        is_due = has_changed or adopter.is_due(name, result, (line.suite, line.id))
+        is_due = has_changed or adopter.is_due(name, result, line)
         if is_better or (is_due and not request.improved_only):
             yield key
 
@@ -289,7 +289,7 @@ class _Planner:
         """Record today's replies as the accepted ones. `is_meant` if a reason would be for this case, worse or not."""
         plan, request = self._plan, self._request
         given = request.reason if is_meant or change == "regressed" else None
-        adopted, answer = self._adopter.adopt(suite, result, given, (line.suite, line.id) if line else None)
+        adopted, answer = self._adopter.adopt(suite, result, given, line)
         new = _line_for(adopted)
         if line and result.sampled and change == "same":
             if new.counts.asked < min(line.counts.asked, BASELINE_SAMPLES):  # as from a saved check, which asks once
@@ -327,7 +327,7 @@ class _Planner:
         has_more = result.sampled and line.counts.asked < len(result.samples)
         if line.scoring != SCORING or (has_more and _is_outdated(line, self._old, self._manifest.suites[suite])):
             return True
-        return self._adopter.is_due(suite, result, (line.suite, line.id))
+        return self._adopter.is_due(suite, result, line)
 
     def _plan_documents(self, suite: Suite) -> None:
         edits, reason = self._report.suites[suite.name].edits, self._request.reason

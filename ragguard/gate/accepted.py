@@ -5,12 +5,13 @@ With a base commit a case is held to the base's, unless the branch accepted othe
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from ragguard.checks.drift import Drift, with_citing
 from ragguard.checks.grounding import Grounding
@@ -22,10 +23,10 @@ from ragguard.core.rows import Case, Reply
 from ragguard.core.rules import rule_of
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.wording import counted, quote
-from ragguard.gate.diff import Matches, is_twin
+from ragguard.gate.diff import Matches, Runs, is_twin
 from ragguard.gate.inputs import load_rows, load_suite
 from ragguard.gate.sampling import open_scorer
-from ragguard.gate.snapshot import Snapshot
+from ragguard.gate.snapshot import Snapshot, Snapshots
 from ragguard.system.tree import Tree, WorkingTree
 from ragguard.text.languages import reading_as
 
@@ -37,12 +38,39 @@ _Found = dict[_Key, tuple[Record, Accepted]]  # by today's names
 _CITED_BY_DEFAULT = 2  # the last scoring in which a grounded answer had to cite
 
 
-class AcceptedAnswers(Struct, frozen=True):
-    by_suite: dict[str, dict[str, Accepted]] = {}  # for each row that is held to its past, by today's id
-    rewritten: list[GateChange] = []  # by the branch
+class AcceptedAnswers:
+    """Every suite that is held to its past is read, running or not, since a case may have moved between them."""
 
-    def changes(self, suite: str, cases: Container[str]) -> list[GateChange]:
-        return [change for change in self.rewritten if change.suite == suite and change.subject in cases]
+    def __init__(self, project: Snapshots | Snapshot, base: Snapshot | None = None) -> None:
+        suites = project.manifest.suites
+        held = (it for it in suites.values() if it.drifts or Grounding.of(it).citations == "accepted")
+        cases = {suite.name: _cases(suite, project.tree) for suite in held}
+        self.by_suite: dict[str, dict[str, Accepted]] = {name: {} for name in cases}  # by today's ids
+        self.rewritten: list[GateChange] = []  # by the branch
+        if not cases:
+            return
+        today = {name: _run(suites[name], rows.values()) for name, rows in cases.items()}
+        others = suites.keys() - cases.keys()
+        own = _matched(today, project.baseline, others, cases)
+        at_base: _Found = {}
+        if base:
+            then = (it for it in base.manifest.suites.values() if it.name in base.baseline.suites.keys() - others)
+            at_base = _matched(today, base.baseline, others, {it.name: _cases(it, base.tree) for it in then})
+        for suite, rows in sorted(cases.items()):
+            checked = {case.conversation for case in rows.values() if case.turn and case.expect}
+            for key, case in sorted(rows.items()):
+                line, ours = own.get((suite, key), (None, Accepted()))
+                if (suite, key) in at_base and not ours.lost:
+                    ours = self._against_base((suite, key), line, ours, at_base[suite, key][1])
+                self.by_suite[suite][key] = structs.replace(ours, leads_on=case.conversation in checked)
+
+    def _against_base(self, key: _Key, line: Record | None, ours: Accepted, theirs: Accepted) -> Accepted:
+        reason = None
+        if ours.kept and ours.answers and theirs.answers and ours.answers != theirs.answers:
+            reason = ours.kept.own_reason
+            self.rewritten.append(_rewriting(key, theirs.answers, ours.answers, reason))
+        cites = ours.cites or (theirs.cites and not (line and line.reason))
+        return structs.replace(theirs if theirs.answers and not reason else ours, cites=cites)
 
     def notes(self, run: Run) -> Iterator[str]:
         """On the cases whose answers nothing guards."""
@@ -66,11 +94,9 @@ class AcceptedAnswers(Struct, frozen=True):
         """How the suite's answers got worse together, where no one case is to blame."""
         held = self.by_suite.get(run.suite.name, {}) if run.suite.drifts else {}
         # Only a case's first reply counts, since those that are asked again were picked for having failed.
-        firsts = [
-            (it.case, it.samples[0], held[key].kept) for key, it in run.results.items() if key in held and it.samples
-        ]
-        answered = [(case, sample, kept) for case, sample, kept in firsts if kept and DRIFT in sample.scores]
-        if not (answered := [it for it in answered if not it[0].quarantine]):
+        firsts = ((it.case, it.samples[0]) for key, it in run.results.items() if key in held and it.samples)
+        scored = ((case, sample) for case, sample in firsts if DRIFT in sample.scores and not case.quarantine)
+        if not (answered := [(case, sample, kept) for case, sample in scored if (kept := held[case.id].kept)]):
             return []
         from ragguard.checks.drift_rules import Answer, less_grounded, repeated_passage
 
@@ -85,41 +111,6 @@ class AcceptedAnswers(Struct, frozen=True):
             return list(filter(None, (less_grounded(known), repeated_passage(texts, len(answered)))))
 
 
-def accepted_answers(
-    manifest: Manifest, tree: Tree, baseline: Baseline, base: Snapshot | None = None
-) -> AcceptedAnswers:
-    """Every suite that is held to its past is read, running or not, since a case may have moved between them."""
-    held = {name: suite for name, suite in manifest.suites.items() if is_held(suite)}
-    today = {name: _run(suite, _cases(suite, tree)) for name, suite in held.items()}
-    own = _matched(today, _recorded(baseline, today, manifest), baseline) if today else {}
-    at_base: _Found = {}
-    if today and base and base.manifest and base.baseline:
-        suites = [Suite(name) for name in base.baseline.suites if name in today or name not in manifest.suites]
-        known = {it.name: _cases(base.manifest.suites.get(it.name, it), base.tree) for it in suites}
-        at_base = _matched(today, {name: _kept(name, known[name], base.baseline) for name in known}, base.baseline)
-    found = AcceptedAnswers({name: {} for name in today})
-    cases = ((name, it.case) for name, run in today.items() for it in run.results.values())
-    checked = {(name, case.conversation) for name, case in cases if case.turn and case.expect}
-    for suite, key in sorted((name, key) for name, run in today.items() for key in run.results):
-        line, ours = own.get((suite, key), (None, Accepted()))
-        if (suite, key) in at_base and not ours.lost:
-            theirs = at_base[suite, key][1]
-            is_rewritten = bool(ours.answers and theirs.answers) and ours.answers != theirs.answers
-            reason = ours.kept.own_reason if ours.kept and is_rewritten else None
-            if is_rewritten:
-                found.rewritten.append(_rewriting((suite, key), theirs.answers, ours.answers, reason))
-            cites = ours.cites or (theirs.cites and not (line and line.reason))
-            ours = structs.replace(theirs if theirs.answers and not reason else ours, cites=cites)
-        case = today[suite].results[key].case
-        found.by_suite[suite][key] = structs.replace(ours, leads_on=(suite, case.conversation) in checked)
-    return found
-
-
-def is_held(suite: Suite) -> bool:
-    """Whether any of its checks asks what a case did when it was accepted."""
-    return suite.drifts or Grounding.of(suite).citations == "accepted"
-
-
 def _rewriting(key: _Key, old: Sequence[str], new: Sequence[str], reason: str | None) -> GateChange:
     from ragguard.checks.drift_compare import from_first_difference
 
@@ -129,8 +120,9 @@ def _rewriting(key: _Key, old: Sequence[str], new: Sequence[str], reason: str | 
     return GateChange("expectation", *key, f"the answer {was}", f"the answer {now}{because}")
 
 
-def _accepted(line: Record, key: _Key, baseline: Baseline) -> Accepted:
+def _accepted(line: Record, baseline: Baseline) -> Accepted:
     """A line that drift never checked has counts that say nothing of its answer, so it is not held to that."""
+    key = line.suite, line.id
     kept = baseline.answers.get(key) if DRIFT in line.checks else None
     if kept and (rival := baseline.rival_answers.get(key)):  # after a merge, either side will do
         kept = structs.replace(kept, others=(*kept.others, *rival.answers))
@@ -144,66 +136,56 @@ def _accepted(line: Record, key: _Key, baseline: Baseline) -> Accepted:
     )
 
 
-def _cases(suite: Suite, tree: Tree) -> list[Case]:
+def _cases(suite: Suite, tree: Tree) -> dict[str, Case]:
     """Traces count only if the manifest asks for drift."""
     inputs = load_rows(suite, tree)
     rows = chain(inputs.cases, inputs.traces([]) if "drift" in suite.lines else ())
-    return [structs.replace(row, reply=row.reply and Reply(answer=row.reply.answer)) for row in rows]
+    return {row.id: structs.replace(row, reply=row.reply and Reply(answer=row.reply.answer)) for row in rows}
 
 
-def _result(case: Case, answer: str | None, line: Record | None = None) -> Result:
+def _result(case: Case, said: Reply | KeptAnswer | None, line: Record | None = None) -> Result:
     """With just what tells one case from another. For twin traces, that is the answer."""
-    sample = structs.replace(UNSCORED, packed=Evidence(answer and answer.strip()).pack())
-    return Result(case, (sample,), recorded=line)
+    answer = said.answer if said else None
+    return Result(case, (structs.replace(UNSCORED, packed=Evidence(answer and answer.strip()).pack()),), recorded=line)
 
 
-def _run(suite: Suite, cases: Sequence[Case]) -> Run:
-    return Run(suite, None, {case.id: _result(case, case.reply.answer if case.reply else None) for case in cases})
+def _run(suite: Suite, cases: Iterable[Case]) -> Run:
+    return Run(suite, None, {case.id: _result(case, case.reply) for case in cases})
 
 
-def _kept(name: str, cases: Sequence[Case], baseline: Baseline) -> Run:
-    by_id, results = {case.id: case for case in cases}, {}
-    for key, line in baseline.suites.get(name, {}).items():
-        kept = baseline.answers.get((name, key))
-        results[key] = _result(by_id.get(key, UNKNOWN_CASE), kept.answer if kept else None, line)
-    return Run(Suite(name), None, results)
+def _matched(today: Runs, baseline: Baseline, others: set[str], cases: Mapping[str, Mapping[str, Case]]) -> _Found:
+    """Each of today's cases with its line, which may be in any suite but those `others`.
 
-
-def _recorded(baseline: Baseline, today: Mapping[str, Run], manifest: Manifest) -> dict[str, Run]:
-    """A baseline has no questions, so each line is given that of today's case with its id."""
-    cases = {name: [result.case for result in run.results.values()] for name, run in today.items()}
-    names = (name for name in baseline.suites if name in today or name not in manifest.suites)
-    return {name: _kept(name, cases.get(name, ()), baseline) for name in names}
-
-
-def _matched(today: Mapping[str, Run], before: Mapping[str, Run], baseline: Baseline) -> _Found:
-    matches, found = Matches(before, today), {}
-    for name, run in today.items():
-        for key, result in run.results.items():
-            suite, old = matches.earlier(name, result)
-            if old and old.recorded:
-                found[name, key] = old.recorded, _accepted(old.recorded, (suite, old.id), baseline)
-    return found
+    A baseline has no questions, so each line is given that of the one among `cases` that has its id.
+    """
+    before = {}
+    for name in (name for name in baseline.suites if name not in others):
+        known, lines = cases.get(name, {}), baseline.suites[name].values()
+        results = (_result(known.get(it.id, UNKNOWN_CASE), baseline.answers.get((name, it.id)), it) for it in lines)
+        before[name] = Run(Suite(name), None, {result.id: result for result in results})
+    matches = Matches(before, today)
+    olds = {(name, it.id): matches.earlier(name, it)[1] for name, run in today.items() for it in run.results.values()}
+    return {key: (old.record, _accepted(old.record, baseline)) for key, old in olds.items() if old}
 
 
 class Adopter(ExitStack):
-    """Chooses the answers that go beside a case's new line. `was` names its old line, if it was renamed."""
+    """Chooses the answers that go beside a case's new line. Its old `line` may have another name."""
 
     def __init__(self, manifest: Manifest, baseline: Baseline) -> None:
         super().__init__()
         self._manifest, self._baseline = manifest, baseline
-        self._comparers: dict[str, Comparer] = {}
+        self._comparer = cache(self._open_comparer)
 
-    def is_due(self, suite: str, result: Result, was: _Key | None = None) -> bool:
+    def is_due(self, suite: str, result: Result, line: Record) -> bool:
         """Whether the case must be recorded anew, even if its result is the same."""
-        sides, score = self._sides(was or (suite, result.id)), result.sample.scores.get(DRIFT)
+        sides, score = self._sides((line.suite, line.id)), result.sample.scores.get(DRIFT)
         if score is None:
             return bool(sides) != self._manifest.suites[suite].keeps_answers
         is_shifting = result.is_trace and is_twin(result)  # twin traces trade ids whenever one of them changes
         return len(sides) != 1 or not sides[0].answer or is_shifting or score.follows is not None
 
     def adopt(
-        self, suite: str, result: Result, reason: str | None = None, was: _Key | None = None
+        self, suite: str, result: Result, reason: str | None, line: Record | None
     ) -> tuple[Result, KeptAnswer | None]:
         """The result as it stands once its own replies are the accepted ones, and those replies."""
         from ragguard.checks.drift_compare import varied
@@ -212,7 +194,8 @@ class Adopter(ExitStack):
         if any(DRIFT in sample.scores for sample in samples):
             comparer = self._comparer(suite)
             samples, kept = comparer.adopt(result.case, samples)
-            sides = [side for side in self._sides(was or (suite, result.id)) if side.own_reason]
+            was = (line.suite, line.id) if line else (suite, result.id)
+            sides = [side for side in self._sides(was) if side.own_reason]
             reason = reason or next((it.reason for it in sides if comparer.agree(result.case, kept, it)), None)
             kept = structs.replace(kept, reason=reason, reason_for=reason and kept.fingerprint)
         elif samples and self._manifest.suites[suite].keeps_answers:
@@ -226,10 +209,7 @@ class Adopter(ExitStack):
     def _sides(self, key: _Key) -> list[KeptAnswer]:
         return [it[key] for it in (self._baseline.answers, self._baseline.rival_answers) if key in it]
 
-    def _comparer(self, name: str) -> Comparer:
-        if name not in self._comparers:
-            folder = self._manifest.folder
-            inputs = load_suite(self._manifest.suites[name], WorkingTree(folder), [])
-            scorer = self.enter_context(open_scorer(inputs, folder))
-            self._comparers[name] = (Drift.of(inputs.suite) or Drift()).comparer(scorer.context)
-        return self._comparers[name]
+    def _open_comparer(self, name: str) -> Comparer:
+        inputs = load_suite(self._manifest.suites[name], WorkingTree(self._manifest.folder), [])
+        scorer = self.enter_context(open_scorer(inputs, self._manifest.folder))
+        return (Drift.of(inputs.suite) or Drift()).comparer(scorer.context)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
 from msgspec import structs
 
 from ragguard.checks.faithfulness import judging
-from ragguard.core.baseline import Baseline
 from ragguard.core.errors import InputError, Problem, errors_in
 from ragguard.core.report import GateChange
 from ragguard.core.results import Result, Run
-from ragguard.core.settings import Manifest, Suite
+from ragguard.core.settings import Suite
 from ragguard.core.wording import counted, quote
-from ragguard.gate.accepted import accepted_answers
+from ragguard.gate.accepted import AcceptedAnswers
 from ragguard.gate.changes import setting_changes
 from ragguard.gate.inputs import Options, files_digest, files_of, load_rows
 from ragguard.gate.sampling import run_suite
@@ -26,30 +26,27 @@ from ragguard.system.git import CommitFiles, CommitTree, repository_at
 from ragguard.system.tree import Tree, WorkingTree, as_text, lfs_pointer, on_disk, repository_root
 
 
-def base_runs(
-    base: Snapshot, current: Manifest, now: Mapping[str, Run], partial: bool, notes: list[str]
-) -> dict[str, Run]:
+def base_runs(base: Snapshot, now: Mapping[str, Run], partial: bool, notes: list[str]) -> dict[str, Run]:
     """The base's version of each suite in `now`, and whatever else there its cases may have come from."""
-    assert base.manifest
-    suites = dict(base.manifest.suites)
-    if base.baseline is None:
+    suites = base.manifest.suites
+    if base.baseline.is_unreadable:
         notes.append("The base's baseline cannot be read, so only its offline suites are compared with it.")
-    if not base.intact:
+    if not base.project.is_valid:
         notes.append("The manifest is not valid at the base, so the base's baseline is used for its faulty suites.")
-        suites = {name: Suite(name) for name in (base.baseline or Baseline()).suites} | suites
+        suites = {name: Suite(name) for name in base.baseline.suites} | suites
     runs = {}
     for name, suite in suites.items():
-        if name in now or name not in current.suites:
-            runs[name] = _run_at_base(suite, base, current, None if partial else now.get(name), notes)
-        elif suite.baseline and (moved := _moved_out(suite, base, current, now)):
-            whole = _run_at_base(suite, base, current, None, notes)
+        if name in now or name not in base.today.manifest.suites:
+            runs[name] = _run_at_base(suite, base, None if partial else now.get(name), notes)
+        elif suite.baseline and (moved := _moved_out(suite, base, now)):
+            whole = _run_at_base(suite, base, None, notes)
             results = {key: result for key, result in whole.results.items() if result.case.question in moved}
             runs[name] = structs.replace(whole, results=results, only_moved_cases=True)
     return runs
 
 
-def _run_at_base(suite: Suite, base: Snapshot, current: Manifest, today: Run | None, notes: list[str]) -> Run:
-    recorded = (base.baseline or Baseline()).run(suite.name)
+def _run_at_base(suite: Suite, base: Snapshot, today: Run | None, notes: list[str]) -> Run:
+    recorded = base.baseline.run(suite.name)
     if not suite.lines:
         return recorded
     if not (suite.cases or suite.traces):
@@ -57,9 +54,9 @@ def _run_at_base(suite: Suite, base: Snapshot, current: Manifest, today: Run | N
     problems: list[Problem] = []
     gap = next(_gaps(suite, base), None)
     if not gap and not suite.needs and not suite.confirms:  # a recording's few samples cannot stand for a baseline
-        # Under drift, today's run also rests on the branch's answers file.
-        untouched = today if today and not suite.drifts and _is_untouched(suite, base, today.suite, current) else None
-        run = untouched or run_suite(base.load(suite, problems), current.folder, _at(base, suite), problems)
+        options = Options(accepted=AcceptedAnswers(base).by_suite if suite.drifts else {})
+        untouched = today if today and today.suite == suite and _is_untouched(suite, base) else None
+        run = untouched or run_suite(base.load(suite, problems), base.today.tree.folder, options, problems)
         if errors := errors_in(problems):
             gap = f"{quote(errors[0].file)}: {errors[0].message}"
         elif not (gap := _never_committed(run, recorded, base)):
@@ -76,22 +73,16 @@ def _run_at_base(suite: Suite, base: Snapshot, current: Manifest, today: Run | N
     return Run(suite, documents, unread | results, recorded.records)
 
 
-def _at(base: Snapshot, suite: Suite) -> Options:
-    if not (suite.drifts and base.manifest):
-        return Options()
-    return Options(accepted=accepted_answers(base.manifest, base.tree, base.baseline or Baseline()).by_suite)
+def _is_untouched(suite: Suite, base: Snapshot) -> bool:
+    """Whether scoring it at the base would only repeat today's work, which under drift rests on the answers too."""
+    digests = (files_digest(files_of(suite.file_sources, tree), tree) for tree in (base.tree, base.today.tree))
+    return not suite.drifts and len(set(digests)) == 1
 
 
-def _is_untouched(old: Suite, base: Snapshot, new: Suite, current: Manifest) -> bool:
-    """Whether scoring the suite at the base would only repeat today's work."""
-    trees = base.tree, WorkingTree(current.folder)
-    return old == new and len({files_digest(files_of(new.file_sources, tree), tree) for tree in trees}) == 1
-
-
-def _moved_out(old: Suite, base: Snapshot, current: Manifest, now: Mapping[str, Run]) -> set[str]:
+def _moved_out(old: Suite, base: Snapshot, now: Mapping[str, Run]) -> set[str]:
     """The questions that left a suite which is not running, for one that is. Else one job a suite could miss them."""
     arrived = {it.case.question for run in now.values() for it in run.results.values()} & _questions(old, base.tree)
-    return arrived and arrived - _questions(current.suites[old.name], WorkingTree(current.folder))
+    return arrived and arrived - _questions(base.today.manifest.suites[old.name], base.today.tree)
 
 
 def _questions(suite: Suite, tree: Tree) -> set[str]:
@@ -99,67 +90,56 @@ def _questions(suite: Suite, tree: Tree) -> set[str]:
     return {row.question for row in chain(inputs.cases, inputs.traces([]))}
 
 
-def manifest_changes(
-    base: Snapshot, current: Manifest, selected: list[Suite], now: Mapping[str, Run]
-) -> Iterator[GateChange]:
+def manifest_changes(base: Snapshot, selected: list[Suite], now: Mapping[str, Run]) -> Iterator[GateChange]:
     """The changes to the gate that no run shows."""
-    assert base.manifest
-    if base.manifest.baseline != current.baseline:
-        yield GateChange("setting", "", "baseline", quote(base.manifest.baseline), quote(current.baseline))
+    if base.manifest.baseline != (baseline := base.today.manifest.baseline):
+        yield GateChange("setting", "", "baseline", quote(base.manifest.baseline), quote(baseline))
     for suite in selected:
         # Else a branch could slip a suite past an offline run, unseen, by making it a live one.
         if suite.name not in now and suite.name in base.manifest.suites:
             yield from setting_changes(base.manifest.suites[suite.name], suite)
-        for cache in judging(suite).files:
-            yield from _verdict_changes(suite.name, cache, base, WorkingTree(current.folder))
+        for name in judging(suite).files:
+            yield from _verdict_changes(suite.name, name, base.tree, base.today.tree)
 
 
-def _verdict_changes(suite: str, name: str, base: Snapshot, tree: WorkingTree) -> Iterator[GateChange]:
+def _verdict_changes(suite: str, name: str, then: Tree, tree: Tree) -> Iterator[GateChange]:
     """A saved verdict is replayed unasked, so one that a branch adds or alters is a change to the gate."""
     try:
-        before = read_verdicts(base.tree.path(name), name) if base.tree.is_file(name) else {}
+        before = read_verdicts(then.path(name), name) if then.is_file(name) else {}
     except InputError:
         before = {}
     after = read_verdicts(tree.path(name), name) if tree.is_file(name) else {}
     added = len(after.keys() - before.keys())
     altered = sum(before[key] != after[key] for key in after.keys() & before.keys())
     if added or altered:
-        yield GateChange(
-            "verdicts", suite, name, counted(len(before), "verdict"), f"{added:,} added, {altered:,} altered"
-        )
+        had = counted(len(before), "verdict")
+        yield GateChange("verdicts", suite, name, had, f"{added:,} added, {altered:,} altered")
 
 
 def _gaps(suite: Suite, base: Snapshot) -> Iterator[str]:
     """Each part of the suite's input that the commit does not hold as it was. Its cases would fail there for that."""
     files, sources = base.tree.files, suite.file_sources
-    checkout = WorkingTree(base.history.clone.root / on_disk(base.tree.folder))
+    checkout = WorkingTree(base.clone.root / on_disk(base.tree.folder))
     for name in (name for source in sources for name in base.tree.reach(source_pattern(source, base.tree))):
-        # A link that is broken in the checkout too leads to nothing on either side.
-        if not base.tree.is_file(name) and not _is_broken_link(checkout.path(name)):
+        path = checkout.path(name)  # a link that is broken there too leads to nothing on either side
+        if not base.tree.is_file(name) and (path.exists() or not path.is_symlink()):
             yield f"{quote(name)} is a submodule or link whose content is not in that commit"
     held = {base.tree.real(name): name for name in files_of(sources, base.tree)}
     pointers = {path for path, name in held.items() if lfs_pointer(base.tree.path(name))}
-    for path in sorted(pointers | (base.history.clone.filtered(held) - files.from_lfs)):
-        yield f"{quote(held[path])} is stored through Git LFS or another filter"
-    for name in _untracked(checkout, [name for name in files_of(sources, checkout) if not base.tree.is_file(name)]):
-        yield f"{quote(name)} is not tracked by git"
-
-
-def _is_broken_link(path: Path) -> bool:
-    return path.is_symlink() and not path.exists()
-
-
-def _untracked(checkout: WorkingTree, names: Collection[str]) -> Iterator[str]:
-    """A generated page is in no commit, yet was there when the base was checked."""
-    tracked: dict[Path | None, set[str]] = {None: set()}
-    for name in names:
+    for real in sorted(pointers | (base.clone.filtered(held) - files.from_lfs)):
+        yield f"{quote(held[real])} is stored through Git LFS or another filter"
+    tracked = cache(_tracked_files)
+    # A generated page is in no commit, yet was there when the base was checked.
+    for name in (name for name in files_of(sources, checkout) if not base.tree.is_file(name)):
         path = checkout.path(name).resolve()
         root = repository_root(path.parent)
-        if root and root not in tracked:
-            repository = repository_at(root)
-            tracked[root] = set(repository.names("ls-files", "-z") if repository else ())
-        if not root or as_text(path.relative_to(root).as_posix()) not in tracked[root]:
-            yield name
+        if not root or as_text(path.relative_to(root).as_posix()) not in tracked(root):
+            yield f"{quote(name)} is not tracked by git"
+
+
+def _tracked_files(root: Path) -> set[str]:
+    repository = repository_at(root)
+    return set(repository.names("ls-files", "-z") if repository else ())
 
 
 def _never_committed(run: Run, recorded: Run, base: Snapshot) -> str | None:
@@ -167,8 +147,7 @@ def _never_committed(run: Run, recorded: Run, base: Snapshot) -> str | None:
     lines = (it for key, it in recorded.records.items() if key in run.results and run.results[key].sample.faults)
     rested_on = {line.document for line in lines if line.status == "pass" and line.document}
     lost = rested_on - {document.id for document in run.documents} if run.documents else set()
-    history = base.history
-    if lost and base.manifest and (commit := history.last_change(base.commit, base.tree.real(base.manifest.baseline))):
-        with CommitFiles(history, commit) as files:
+    if lost and (commit := base.history.last_change(base.commit, base.tree.real(base.manifest.baseline))):
+        with CommitFiles(base.history, commit) as files:
             lost -= {it.id for it in read_documents(run.suite.corpus, CommitTree(files, base.tree.folder), [])}
     return f"its baseline rests on {quote(min(lost))}, which is not in that commit" if lost else None

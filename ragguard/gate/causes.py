@@ -84,7 +84,7 @@ def _committed(
 def _run_at(snapshot: Snapshot | None, snapshots: Snapshots, name: str, questions: frozenset[str]) -> Run | None:
     problems: list[Problem] = []
     try:
-        if not (snapshot and snapshot.manifest and (suite := snapshot.manifest.suites.get(name))):
+        if not (snapshot and (suite := snapshot.manifest.suites.get(name))):
             return None
         inputs = snapshot.load(suite, problems)
         run = Run(suite, inputs.documents, {case.id: Result(case) for case in inputs.cases})

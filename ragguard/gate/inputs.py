@@ -65,10 +65,6 @@ class Options(Struct, frozen=True, kw_only=True):
     on_reply: Callable[[Case], None] | None = None  # sees each case with each reply that its target gave
 
     @property
-    def accepting(self) -> bool:
-        return self.first_asks is not None
-
-    @property
     def partial(self) -> bool:
         return self.shard is not None or self.questions is not None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from operator import attrgetter
 
@@ -17,7 +17,7 @@ from ragguard.core.results import Result, Run
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.versions import REPORT_FORMAT, SCORING
 from ragguard.core.wording import counted, quote
-from ragguard.gate.accepted import accepted_answers
+from ragguard.gate.accepted import AcceptedAnswers
 from ragguard.gate.base_runs import base_runs, manifest_changes
 from ragguard.gate.changes import is_worse, line_changes
 from ragguard.gate.diff import WORSE, Diff, SuiteDiff
@@ -34,7 +34,7 @@ from ragguard.gate.inputs import (
 from ragguard.gate.noise import rounds_for_bounds
 from ragguard.gate.rows import row_of
 from ragguard.gate.sampling import Sampler
-from ragguard.gate.snapshot import Snapshot, Snapshots, unaffected_suites
+from ragguard.gate.snapshot import Snapshot, Snapshots, is_affected
 from ragguard.gate.verdict import absences, suite_report, verdict_of
 from ragguard.manifest import orphaned_suites
 from ragguard.system.git import repository_at
@@ -54,26 +54,29 @@ def run_gate(manifest: Manifest, options: Options) -> Report:
 @contextmanager
 def open_gate(manifest: Manifest, options: Options, baseline: Baseline | None = None) -> Iterator[GateRun]:
     """Every suite, scored and compared. A `baseline` is used in place of the manifest's own file."""
-    with Snapshots(manifest, options.base) as snapshots, ExitStack() as apps:
-        yield GateRun(snapshots, options, baseline, apps)
+    problems: list[Problem] = []
+    try:
+        baseline = baseline or read_baseline(manifest, WorkingTree(manifest.folder))
+    except InputError as error:
+        baseline, problems = Baseline(), [*error.problems]
+    with Snapshots(with_replays_as_live(manifest, baseline), options.base, baseline) as snapshots, ExitStack() as apps:
+        yield GateRun(snapshots, options, problems, apps)
 
 
 class GateRun:
     """One run of the gate. Until its report is made, its apps stay open, so that cases can be asked again."""
 
-    def __init__(self, snapshots: Snapshots, options: Options, baseline: Baseline | None, apps: ExitStack) -> None:
-        self._snapshots, self._options, self._apps = snapshots, options, apps
-        self._problems: list[Problem] = []
-        self._baseline = baseline or self._read_baseline()
-        self._manifest = manifest = with_replays_as_live(snapshots.manifest, self._baseline)
-        self._selected = select_suites(manifest, options.suites)
+    def __init__(self, snapshots: Snapshots, options: Options, problems: list[Problem], apps: ExitStack) -> None:
+        self._snapshots, self._options, self._problems, self._apps = snapshots, options, problems, apps
+        self._manifest, self._baseline = snapshots.manifest, snapshots.baseline
+        self._selected = select_suites(self._manifest, options.suites)
         self._covers = self._scope()
         base = snapshots.base  # which comes first, so that a misspelt ref costs no call
-        self._base = base if base and base.manifest else None
+        self._base = base if base and base.project.is_adopted else None
         self._notes = list(base_notes(base, options))
         self._unasked = self._unasked_suites()
         self._running = [suite for suite in self._selected if suite.name not in self._unasked]
-        self.answers = accepted_answers(manifest, snapshots.tree, self._baseline, base)
+        self.answers = AcceptedAnswers(snapshots, self._base)
         self.samplers = self._score()
         self._runs = {name: sampler.run for name, sampler in self.samplers.items()}
         self._before, self._recorded = self._earlier_runs()
@@ -92,19 +95,14 @@ class GateRun:
         )
 
     def _unasked_suites(self) -> dict[str, str]:
-        options, found = self._options, dict[str, str]()
-        wants_replies = options.accepting or options.questions or options.on_reply
-        if self._base and not wants_replies:
-            found = unaffected_suites(self._snapshots, self._selected)
-        offline = {suite.name: "this run is offline" for suite in self._selected if options.offline and suite.needs}
-        return {**options.unasked, **offline, **found}
-
-    def _read_baseline(self) -> Baseline:
-        try:
-            return read_baseline(self._snapshots.manifest, self._snapshots.tree)
-        except InputError as error:
-            self._problems += error.problems
-            return Baseline()
+        options, unasked = self._options, dict(self._options.unasked)
+        wants_replies = options.first_asks or options.questions or options.on_reply
+        for suite in self._selected:
+            if suite.depends_on and self._base and not wants_replies and not is_affected(suite, self._base):
+                unasked[suite.name] = "this change touches nothing that it depends on"
+            elif options.offline and suite.needs:
+                unasked[suite.name] = "this run is offline"
+        return unasked
 
     def _score(self) -> dict[str, Sampler]:
         """Raises everything that is wrong with any suite's files at once, before an app is asked anything."""
@@ -132,7 +130,7 @@ class GateRun:
             return recorded, None
         others = sorted(baseline.suites.keys() - recorded.keys())
         recorded |= {name: structs.replace(baseline.run(name), only_moved_cases=True) for name in others}
-        return base_runs(self._base, self._manifest, runs, self._options.partial, self._notes), recorded
+        return base_runs(self._base, runs, self._options.partial, self._notes), recorded
 
     def confirm(self) -> Diff:
         """Compare, and under `fail_on: confirmed` ask again until each suspect and each missed floor is settled."""
@@ -154,16 +152,17 @@ class GateRun:
         self._apps.close()
         manifest, options, base = self._manifest, self._options, self._base
         changes = list(self.diff.gone) if base or not options.suites else []
-        changes += manifest_changes(base, manifest, self._selected, self._runs) if base else []
-        suites = {}
+        changes += manifest_changes(base, self._selected, self._runs) if base else []
+        suites, rewritten = {}, self.answers.rewritten
         for suite in self._selected:
             if run := self._runs.get(suite.name):
                 compared = self.diff.suites[suite.name]
                 found = self._scored(run, compared)
-                changes += [*compared.gate_changes, *self.answers.changes(suite.name, compared.cases)]
+                changes += compared.gate_changes
+                changes += (it for it in rewritten if it.suite == suite.name and it.subject in compared.cases)
             else:
-                found = _skipped(suite, manifest, self._unasked[suite.name])
-            suites[suite.name] = with_edits(found, suite, run, self._snapshots, self._baseline, options)
+                found = _skipped(suite, self._snapshots.tree, self._unasked[suite.name])
+            suites[suite.name] = with_edits(found, suite, run, self._snapshots, options)
             changes += self._weakened_lines(suite.name, suites[suite.name])
         if not options.partial:
             whole = (suite for suite in self._running if not self.samplers[suite.name].left_out)
@@ -188,23 +187,19 @@ class GateRun:
 
             compared, causes = explain_regressions(self._snapshots, run, compared)
         report = suite_report(run, compared, causes, partial=options.partial)
-        costs = {key: cost for key, cost in self._accepted_costs(suite).items() if key in report.metrics}
+        side = self._base or self._snapshots
+        costs = read_costs(side.tree, side.manifest.baseline).get(suite.name, {}) if suite.target.live else {}
         return structs.replace(
             report,
-            before=report.before | costs,
+            before=report.before | {key: cost for key, cost in costs.items() if key in report.metrics},
             reasons=self.answers.suite_reasons(run),
             calls=self.samplers[suite.name].calls,
             notes=[*suite_notes(suite, report), *id_notes(run), *self.answers.notes(run)],
         )
 
-    def _accepted_costs(self, suite: Suite) -> Mapping[str, float]:
-        side = self._base or self._snapshots
-        assert side.manifest
-        return read_costs(side.tree, side.manifest.baseline).get(suite.name, {}) if suite.target.live else {}
-
     def _weakened_lines(self, name: str, report: SuiteReport) -> Iterator[GateChange]:
         """The lines that guard less than the base's did, where no change to the result says so."""
-        if not (self._base and self._base.baseline):
+        if not self._base:
             return
         at_base = self._base.baseline.suites
         if name in self._unasked:
@@ -230,7 +225,7 @@ def _unsettled(run: Run, compared: SuiteDiff, options: Options) -> list[str]:
     broken = {key for key, result in asked.items() if result.sample.status == "error"}
     gate, usable = run.suite.gate, [key for key in asked if key not in broken]
     no_verdict = any(not asked[key].case.quarantine for key in broken)
-    if not (usable and (gate.min or gate.max)) or no_verdict or options.accepting or options.questions:
+    if not (usable and (gate.min or gate.max)) or no_verdict or options.first_asks or options.questions:
         return []
     rounds = min(len(asked[key].samples) for key in usable)
     bounds = (bound for bound in suite_report(run, compared).bounds if not isinstance(bound, Shift))
@@ -239,13 +234,13 @@ def _unsettled(run: Run, compared: SuiteDiff, options: Options) -> list[str]:
     return [key for key in usable if len(asked[key].samples) == rounds] if again else []
 
 
-def _skipped(suite: Suite, manifest: Manifest, why: str) -> SuiteReport:
+def _skipped(suite: Suite, tree: WorkingTree, why: str) -> SuiteReport:
     return SuiteReport(
         target=suite.target.type if suite.cases else "traces",
         gate=suite.gate,
         skipped=why,
         redact=suite.redact,
-        cases=[row_of(Result(case)) for case in load_rows(suite, WorkingTree(manifest.folder)).cases],
+        cases=[row_of(Result(case)) for case in load_rows(suite, tree).cases],
     )
 
 
@@ -301,9 +296,10 @@ def reading_notes(warnings: Sequence[Problem], suites: Sequence[Suite]) -> Itera
 def base_notes(base: Snapshot | None, options: Options) -> Iterator[str]:
     if options.base and base is None:
         yield "No base commit was found, so the results are compared with the baseline alone."
-    if base and base.is_checkout():
+    is_head = base and base.commit == base.clone.commit("HEAD")
+    if base and is_head and not base.clone.text("status", "--porcelain", "--untracked-files=no"):
         yield "The base is this very commit, so it is compared with itself. Leave out --base here."
-    if base and base.manifest is None:
+    if base and not base.project.is_adopted:
         yield "The base has no manifest, so this is a first adoption."
 
 

@@ -13,16 +13,18 @@ from msgspec import structs
 from ragguard.core.baseline import Baseline
 from ragguard.core.errors import Problem, errors_in, raise_errors
 from ragguard.core.report import CaseResult, Edit, SuiteReport
-from ragguard.core.results import Record, Run
+from ragguard.core.results import Run, Update
 from ragguard.core.rows import Case, Document
 from ragguard.core.settings import Suite
 from ragguard.core.wording import counted, quote
+from ragguard.gate.diff import WORSE
 from ragguard.gate.inputs import Options, load_suite
-from ragguard.gate.snapshot import Snapshot, Snapshots, has_changed, is_tracked
+from ragguard.gate.snapshot import Snapshot, Snapshots
 from ragguard.text.languages import reading_as
 
 if TYPE_CHECKING:
     from ragguard.gate.edits.corpus import CorpusDiff
+    from ragguard.gate.edits.outlines import Outlines
 
 _DAMAGE = ("lost", "garbled")
 _LOST_RULES = ("missing-document", "missing-fact", "missing-passage")
@@ -33,9 +35,7 @@ _SEARCH = "the document still holds it, so look at the search: its chunk size, r
 _REMEDIES = {"deleted": _RESTORE, "retrieval": _SEARCH}
 
 
-def with_edits(
-    report: SuiteReport, suite: Suite, run: Run | None, snapshots: Snapshots, baseline: Baseline, options: Options
-) -> SuiteReport:
+def with_edits(report: SuiteReport, suite: Suite, run: Run | None, today: Snapshots, options: Options) -> SuiteReport:
     """`run` is None for a suite that was not asked. Its cases are looked up in the corpus instead."""
     if not suite.corpus:
         return report
@@ -43,127 +43,113 @@ def with_edits(
     if run:
         documents, cases = run.documents or (), {}
     else:
-        inputs = load_suite(suite, snapshots.tree, problems)
+        inputs = load_suite(suite, today.tree, problems)
         documents, cases = inputs.documents, {case.id: case for case in inputs.cases}
     if errors := errors_in(problems):
         raise_errors(errors if suite.gate.lost_content == "fail" else ())
         return _noting(report, f"Its documents could not be compared ({quote(errors[0].file)}: {errors[0].message}).")
-    left_out = snapshots.left_out_of_commit
-    documents = [it for it in documents if snapshots.tree.real(it.file) not in left_out] if left_out else documents
-    lines = baseline.suites.get(suite.name, {})
+    left_out = today.left_out_of_commit
+    documents = [it for it in documents if today.tree.real(it.file) not in left_out] if left_out else documents
     with reading_as(suite.spoken):
-        corpus = _diff(suite, documents, snapshots)
-        report = _with_claims(report, corpus) if corpus and corpus.differs else report
-        if suite.gate.lost_content == "fail":
-            report = _guarded(report, suite, documents, corpus, snapshots, baseline)
+        edits = _Edits(suite, documents, today)
+        report = edits.listed(report)
         if cases and not options.partial:
-            report = _looked_up(report, suite, cases, corpus, snapshots, lines)
-        worse = [row.id for row in report.cases if row.change in ("regressed", "accepted")] if options.causes else []
-        if run:  # a record is not rewritten
-            cases = {key: run.results[key].case for key in worse if not run.results[key].is_trace}
+            report = edits.looked_up(report, cases)
+        worse = [row.id for row in report.cases if row.change in WORSE] if options.causes else []
         if not worse:
             return report
+        if run:  # a record is not rewritten
+            cases = {key: run.results[key].case for key in worse if not run.results[key].is_trace}
         from ragguard.gate.edits.cases import updates_of
 
-        updates = updates_of([cases[key] for key in worse if key in cases], suite, documents, snapshots, lines)
-        rows = [structs.replace(row, updates=updates[row.id]) if row.id in updates else row for row in report.cases]
-    return structs.replace(report, cases=list(map(_advised, rows)))
+        updates = updates_of([cases[key] for key in worse if key in cases], suite, documents, today, edits.lines)
+    return structs.replace(report, cases=[_advised(row, updates.get(row.id, ())) for row in report.cases])
 
 
-def _diff(suite: Suite, documents: Sequence[Document], snapshots: Snapshots) -> CorpusDiff | None:
-    """None where git has no earlier commit, or shows that the corpus is the same."""
-    earlier, manifest = snapshots.earlier, snapshots.manifest
-    may_differ = earlier and has_changed(earlier, manifest, [manifest.path.name, *_paths(suite)])
-    return _diff_since(earlier, suite, documents) if earlier and may_differ else None
+class _Edits:
+    """One suite's documents, against the earlier ones. `corpus` is None where git has none, or shows no change."""
 
+    def __init__(self, suite: Suite, documents: Sequence[Document], today: Snapshots) -> None:
+        self.suite, self.documents, self.today, self.earlier = suite, documents, today, today.earlier
+        self.lines = today.baseline.suites.get(suite.name, {})
+        self.paths = [source.path for source in suite.corpus if source.path]
+        may_differ = self.earlier and self.earlier.has_changed([today.manifest.path.name, *self.paths])
+        self.corpus = self._since(self.earlier) if self.earlier and may_differ else None
 
-def _diff_since(snapshot: Snapshot, suite: Suite, documents: Sequence[Document]) -> CorpusDiff:
-    from ragguard.gate.edits.corpus import diff_since
+    def _since(self, snapshot: Snapshot) -> CorpusDiff:
+        from ragguard.gate.edits.corpus import diff_since
 
-    return diff_since(snapshot, suite, documents)
+        return diff_since(snapshot, self.suite, self.documents)
 
+    def listed(self, report: SuiteReport) -> SuiteReport:
+        if self.corpus and self.corpus.differs:
+            from ragguard.gate.edits.claims import conflicts, edits_of
 
-def _paths(suite: Suite) -> list[str]:
-    return [source.path for source in suite.corpus if source.path]
+            edits, others = edits_of(self.corpus, report.cases)
+            report = _noting(structs.replace(report, edits=edits, other_edits=others), *conflicts(self.corpus))
+        if self.suite.gate.lost_content != "fail":
+            return report
+        return structs.replace(report, edits=self._judged([*self._unseen_damage(report.edits), *report.edits]))
 
+    def _outlines(self, baseline: Baseline) -> Outlines:
+        from ragguard.gate.edits.outlines import Outlines
 
-def _with_claims(report: SuiteReport, corpus: CorpusDiff) -> SuiteReport:
-    from ragguard.gate.edits.claims import conflicts, edits_of
+        return Outlines(self.suite, baseline.outlines.get(self.suite.name, {}), self.documents)
 
-    edits, others = edits_of(corpus, report.cases)
-    return _noting(structs.replace(report, edits=edits, other_edits=others), *conflicts(corpus))
-
-
-def _guarded(
-    report: SuiteReport,
-    suite: Suite,
-    documents: Sequence[Document],
-    corpus: CorpusDiff | None,
-    snapshots: Snapshots,
-    baseline: Baseline,
-) -> SuiteReport:
-    """With the damage that only the baseline shows, and with whether each edit blocks."""
-    from ragguard.gate.edits.outlines import Outlines
-
-    base, earlier, edits = snapshots.base, snapshots.earlier, report.edits
-    # A base is enough, unless git lacks the corpus. The last commit is not: the loss may be in it.
-    is_in_git = base and (corpus.old if corpus else is_tracked(base, snapshots.manifest, _paths(suite)))
-    if not is_in_git and (recorded := base.baseline if base else baseline):
-        outlines = Outlines(suite, recorded.outlines.get(suite.name, {}), documents)
+    def _unseen_damage(self, edits: Sequence[Edit]) -> list[Edit]:
+        """That which only the baseline shows."""
+        today, base = self.today, self.today.base
+        # A base is enough, unless git lacks the corpus. The last commit is not: the loss may be in it.
+        if base and (self.corpus.old if self.corpus else base.is_tracked(self.paths)):
+            return []
+        outlines = self._outlines((base or today).baseline)
         listed = {outlines.page(edit.document) for edit in edits if edit.kind in _DAMAGE}
         found = [edit for edit in outlines.damage() if outlines.page(edit.document) not in listed]
         # A few words are a rough guide, so where git has the whole text that they stand for, that decides.
-        if found and not base and (recorded_at := snapshots.last_to_change(snapshots.manifest.baseline)):
-            then = _diff_since(recorded_at, suite, documents)
+        if found and not base and (recorded_at := today.last_to_change(today.manifest.baseline)):
+            then = self._since(recorded_at)
             kept = {outlines.page(it.id) for it in then.earlier if it.id not in then.lost}
-            found = [edit for edit in found if edit.kind != "lost" or outlines.page(edit.document) not in kept]
-        edits = [*found, *edits]
-    if not any(edit.kind in _DAMAGE for edit in edits):
-        return structs.replace(report, edits=edits)
-    ours = Outlines(suite, baseline.outlines.get(suite.name, {}), documents)
-    theirs = earlier.baseline.outlines.get(suite.name, {}) if earlier and earlier.baseline else {}
-    is_adopted = not earlier or earlier.manifest is not None
+            return [edit for edit in found if edit.kind != "lost" or outlines.page(edit.document) not in kept]
+        return found
 
-    def judged(edit: Edit) -> Edit:
-        line = ours.lines.get(page := ours.page(edit.document))
-        if line and line.reason and line != theirs.get(page) and ours.still_hold(page):
-            return structs.replace(edit, accepted_because=line.reason)
-        return structs.replace(edit, blocks=is_adopted or page in ours.lines)
+    def _judged(self, edits: list[Edit]) -> list[Edit]:
+        """With whether each blocks."""
+        if not any(edit.kind in _DAMAGE for edit in edits):
+            return edits
+        ours, earlier = self._outlines(self.today.baseline), self.earlier
+        theirs = earlier.baseline.outlines.get(self.suite.name, {}) if earlier else {}
 
-    return structs.replace(report, edits=[judged(it) if it.kind in _DAMAGE else it for it in edits])
+        def judged(edit: Edit) -> Edit:
+            line = ours.lines.get(page := ours.page(edit.document))
+            if line and line.reason and line != theirs.get(page) and ours.still_hold(page):
+                return structs.replace(edit, accepted_because=line.reason)
+            return structs.replace(edit, blocks=not earlier or earlier.project.is_adopted or page in ours.lines)
 
+        return [judged(it) if it.kind in _DAMAGE else it for it in edits]
 
-def _looked_up(
-    report: SuiteReport,
-    suite: Suite,
-    cases: Mapping[str, Case],
-    corpus: CorpusDiff | None,
-    snapshots: Snapshots,
-    lines: Mapping[str, Record],
-) -> SuiteReport:
-    """An offline run cannot ask the app, but can see that an edit took away what a case rests on."""
-    resting = {
-        key
-        for key, case in cases.items()
-        if not case.draft and case.expect and (case.expect.fact or case.expect.passage or case.expect.expected)
-    }
-    if resting and not (snapshots.earlier and (corpus is None or corpus.old)):
-        return _noting(report, "No commit holds its corpus, so no edit to that can be seen.")
-    rows = [structs.replace(row, checks=("corpus",)) if row.id in resting else row for row in report.cases]
-    if corpus and corpus.differs and suite.baseline:
-        from ragguard.gate.edits.cases import looked_up
+    def looked_up(self, report: SuiteReport, cases: Mapping[str, Case]) -> SuiteReport:
+        """An offline run cannot ask the app, but can see that an edit took away what a case rests on."""
+        corpus, lines = self.corpus, self.lines
+        expectations = {key: case.expect for key, case in cases.items() if case.expect and not case.draft}
+        if not (resting := {key for key, it in expectations.items() if it.fact or it.passage or it.expected}):
+            return report
+        if not self.earlier or (corpus and not corpus.old):
+            return _noting(report, "No commit holds its corpus, so no edit to that can be seen.")
+        rows = [structs.replace(row, checks=("corpus",)) if row.id in resting else row for row in report.cases]
+        if corpus and corpus.differs and self.suite.baseline:
+            from ragguard.gate.edits.cases import looked_up
 
-        passing = {key for key in resting if key not in lines or lines[key].status == "pass"}
-        rows = [looked_up(cases[it.id], it, corpus, lines.get(it.id)) if it.id in passing else it for it in rows]
-    count = f"; {counted(len(resting), 'case')} looked up in the corpus" if resting else ""
-    return structs.replace(report, cases=rows, skipped=f"{report.skipped}{count}")
+            passing = {key for key in resting if key not in lines or lines[key].status == "pass"}
+            rows = [looked_up(cases[it.id], it, corpus, lines.get(it.id)) if it.id in passing else it for it in rows]
+        skipped = f"{report.skipped}; {counted(len(resting), 'case')} looked up in the corpus"
+        return structs.replace(report, cases=rows, skipped=skipped)
 
 
-def _advised(row: CaseResult) -> CaseResult:
-    remedy = _FOLLOW if row.updates else row.cause and _REMEDIES.get(row.cause.kind)
-    rules = (*_LOST_RULES, "fact-not-in-answer", "wrong-answer") if row.updates else _LOST_RULES
+def _advised(row: CaseResult, updates: tuple[Update, ...]) -> CaseResult:
+    remedy = _FOLLOW if updates else row.cause and _REMEDIES.get(row.cause.kind)
+    rules = (*_LOST_RULES, "fact-not-in-answer", "wrong-answer") if updates else _LOST_RULES
     reasons = (structs.replace(it, remedy=remedy) if it.rule in rules else it for it in row.reasons)
-    return structs.replace(row, reasons=tuple(reasons)) if remedy else row
+    return structs.replace(row, reasons=tuple(reasons), updates=updates) if remedy else row
 
 
 def _noting(report: SuiteReport, *notes: str) -> SuiteReport:

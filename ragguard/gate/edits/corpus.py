@@ -20,7 +20,7 @@ from ragguard.core.words import lazy, words
 from ragguard.gate.edits.outlines import Index, Outliner, Successors, code_lines, without_code
 from ragguard.gate.snapshot import Snapshot
 from ragguard.load.formats import format_of
-from ragguard.system.tree import Tree, WorkingTree
+from ragguard.system.tree import Tree
 from ragguard.text.compare import Pair, changes, compare_sentences, likeness, sentences_of, word_diff
 from ragguard.text.facts import holds_fact
 from ragguard.text.negation import is_negated
@@ -340,7 +340,7 @@ def diff_since(snapshot: Snapshot, suite: Suite, today: Sequence[Document]) -> C
     sides = snapshot.corpus(suite, today), today, suite.spoken
     diff = next((diff for seen, diff in snapshot.diffs if seen == sides), None)
     if diff is None:
-        snapshot.diffs.append((sides, diff := CorpusDiff(sides[0], today, WorkingTree(snapshot.today.folder))))
+        snapshot.diffs.append((sides, diff := CorpusDiff(sides[0], today, snapshot.today.tree)))
     return diff
 
 
