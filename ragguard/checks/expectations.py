@@ -194,7 +194,7 @@ def _claims(trace: Trace, suite: Suite, has_llm: bool) -> Iterator[Claim]:
         if trace.counted is not None and suite.fact_in != "answer":
             yield claim(rendered(text), trace.counted, written=claim(text, written.counted or ()))
         if trace.answer and not trace.refused and suite.fact_in != "retrieved":
-            yield claim(without_links(rendered(text)), answer, "reference" if has_llm else "gist")
+            yield claim(without_links(rendered(text)), answer, "reference")
     if expect.rubric and trace.answer and has_llm:
         yield claim(expect.rubric, [Retrieved("answer", trace.answer)], "rubric")
 

@@ -11,9 +11,8 @@ from ragguard.core.results import Statement
 from ragguard.core.rows import Message, Retrieved
 
 # What is asked of a claim's text: that the documents `support` it; or that the one document, an answer, agrees with
-# it as a `reference`, meets it as a `rubric`, or makes no `change` to it as an accepted answer. A `gist` is a reference
-# for the built-in judge, whatever the suite's.
-ClaimKind = Literal["support", "reference", "gist", "rubric", "change"]
+# it as a `reference`, meets it as a `rubric`, or makes no `change` to it as an accepted answer.
+ClaimKind = Literal["support", "reference", "rubric", "change"]
 
 
 class Claim(Struct, frozen=True, gc=False):
@@ -33,12 +32,15 @@ class NoVerdict(Struct, frozen=True):
     message: str
 
 
+Judgement = tuple[Statement, ...] | NoVerdict
+
+
 def supported_share(statements: Sequence[Statement]) -> float:
     return sum(statement.supported for statement in statements) / len(statements)
 
 
 class Judge(Protocol):
-    def judge(self, claims: Sequence[Claim]) -> list[tuple[Statement, ...] | NoVerdict]:
+    def judge(self, claims: Sequence[Claim]) -> list[Judgement]:
         """For each claim, its statements with their verdicts. A text that asserts nothing has none.
 
         A claim of any kind but `support` is one statement.

@@ -15,10 +15,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct, json, structs
 
 from ragguard.checks.grounding import Grounding
-from ragguard.core.judging import Claim, NoVerdict
-from ragguard.core.results import Statement
+from ragguard.core.judging import Claim, Judgement
 from ragguard.core.settings import Suite
-from ragguard.judges.lexical import ALLOWANCE, doubt_of, strains, verdicts
+from ragguard.judges.lexical import ALLOWANCE, LexicalJudge, doubt_of, strains, verdicts
 from ragguard.judges.lexical.conflicts import is_contrapositive
 from ragguard.judges.lexical.reading import Conflict, Context, Reading, read_claim
 from ragguard.system.models import (
@@ -167,8 +166,11 @@ class NliJudge:
     def __init__(self, model: Model, refusals: tuple[str, ...] = ()) -> None:
         self._model, self._refusals = model, refusals
 
-    def judge(self, claims: Sequence[Claim]) -> list[tuple[Statement, ...] | NoVerdict]:
-        return [verdicts(claim.readings, claim.doubts, claim.context, ALLOWANCE) for claim in self.weigh(claims)]
+    def judge(self, claims: Sequence[Claim]) -> list[Judgement]:
+        """A reference is left to the lexical judge."""
+        weighed = self.weigh([claim for claim in claims if claim.kind == "support"])
+        own = (verdicts(it.readings, it.doubts, it.context, ALLOWANCE) for it in weighed)
+        return [next(own) if claim.kind == "support" else LexicalJudge().judge([claim])[0] for claim in claims]
 
     def close(self) -> None:
         """The model is freed with the judge."""

@@ -25,6 +25,7 @@ from ragguard.system.tree import on_disk, repository_root
 FORMAT = 1
 SIDE_FOLDER = ".ragguard"
 _KIND = "verdicts"
+_UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 class Verdict(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -81,13 +82,12 @@ class VerdictCache:
         if not self._new:
             return
         with locked(self._path):
-            if _is_tracked(self._path):
-                ignore = self._side_path.with_name(".gitignore")
-                if not ignore.exists():
+            path, name = self._path, self._name
+            if _is_tracked(path):
+                path, name = self._side_path, self._side_name
+                if not (ignore := path.with_name(".gitignore")).exists():
                     write_whole(ignore, b"*\n")
-                self._extend(self._side_path, self._side_name, self._new.values())
-            else:
-                self._extend(self._path, self._name, self._new.values())
+            write_whole(path, self._content([*self._new.values(), *(it for _, it in _read(path, name).values())]))
 
     def recorded(self) -> dict[Path, bytes]:
         """The files as they are once the waiting verdicts have moved into the cache. Empty if nothing would change."""
@@ -95,9 +95,6 @@ class VerdictCache:
         if not waiting and self._storable(recorded) == recorded:
             return {}
         return {self._path: self._content([*waiting, *recorded])} | ({self._side_path: b""} if waiting else {})
-
-    def _extend(self, path: Path, name: str, entries: Iterable[Entry]) -> None:
-        write_whole(path, self._content([*entries, *(entry for _, entry in _read(path, name).values())]))
 
     def _content(self, entries: Iterable[Entry]) -> bytes:
         by_key = {entry.key: entry for entry in entries}
@@ -130,20 +127,18 @@ def read_verdicts(path: Path, name: str) -> dict[str, object]:
 
 
 def _read(path: Path, name: str) -> _Entries:
-    lines = _lines(path, name)
-    if (first := next(lines, None)) is None:
-        return {}
-    _check_header(name, *first)
     entries: _Entries = {}
-    decoder = msgspec.json.Decoder(Entry)
-    for number, line in lines:
-        if line == first[1]:  # git's union merge repeats the header of a file that both branches created
-            continue
-        try:
-            entry = decoder.decode(line)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            raise _corrupt(name, number) from None
-        entries.setdefault(entry.key, (number, entry))
+    header = None
+    for number, line in _lines(path, name):
+        if header is None:
+            header = line
+            _check_header(name, number, line)
+        elif line != header:  # which git's union merge repeats, in a file that both branches created
+            try:
+                entry = msgspec.json.decode(line, type=Entry)
+            except _UNREADABLE:
+                raise _corrupt(name, number) from None
+            entries.setdefault(entry.key, (number, entry))
     return entries
 
 
@@ -162,7 +157,7 @@ def _lines(path: Path, name: str) -> Iterator[tuple[int, bytes]]:
 def _check_header(name: str, number: int, line: bytes) -> None:
     try:
         header = msgspec.json.decode(line, type=_Header)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except _UNREADABLE:
         header = None
     if header is None or header.ragguard != _KIND:
         raise bad_input(name, number, "this is not the header of a verdict cache", "point `cache` at a file of its own")
