@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
@@ -22,7 +21,8 @@ from ragguard.core.metrics import COSTS, OWN_NAME
 from ragguard.core.rules import EXPECTATION_RULES
 from ragguard.core.settings import NOTHING, FileSource, Manifest, Settings, Source, Suite, SuiteKeys, Text, worded
 from ragguard.core.wording import quote
-from ragguard.load.parsers import KeyPath, LocatedDict, line_at, load_yaml
+from ragguard.load.input_file import decode
+from ragguard.load.parsers import KeyPath, LocatedDict, levels, line_at, load_yaml
 from ragguard.load.schema import schema_problems, takes_number_or_boolean
 from ragguard.system.git import Repository, repository_at
 from ragguard.system.tree import WorkingTree, as_text, on_disk, own_kind
@@ -74,7 +74,7 @@ def read_manifest(path: Path, problems: list[Problem], name: str = "") -> Manife
         if found and schema_problems(settings, "manifest", name, definition="suite"):
             continue
         suite = _suite(key, settings, name, line_at(written, [key]))
-        conflicts = list(suite_problems(suite))
+        conflicts = list(_conflicts(suite))
         problems.extend(conflicts)
         if not conflicts:
             suites[key] = suite
@@ -91,17 +91,14 @@ def _read_text(path: Path, name: str) -> str:
     if len(data) > limits.MANIFEST_BYTES:
         message = f"is past the limit of {limits.size_name(limits.MANIFEST_BYTES)}"
         raise bad_input(name, 0, message, "move its rows to files of their own", "limit")
-    try:
-        return data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise bad_input(name, data.count(b"\n", 0, error.start) + 1, "is not UTF-8", "save it as UTF-8") from error
+    return decode(data, name, remedy="save it as UTF-8")[0]
 
 
 def _is_typed(path: KeyPath) -> bool:
     """Unquoted values stay as they were typed, except where a setting is a number or a boolean."""
     if path == ("version",):
         return True
-    return not (path[2:3] and path[2] in ROLES) and takes_number_or_boolean("manifest", path)
+    return not (path[2:3] and path[2] in ROLES) and takes_number_or_boolean(path)
 
 
 def _accept_everyday_spellings(settings: Any) -> None:
@@ -128,23 +125,18 @@ class ManifestKeys(Settings, frozen=True):
 
 def _fits_the_structs(content: LocatedDict) -> bool:
     try:
-        msgspec.convert(_plain(content), ManifestKeys)
+        msgspec.convert(content, ManifestKeys)
         for name, settings in content["suites"].items():
             _suite(name, settings, "", 0, strict=True)
     except (msgspec.ValidationError, LookupError, TypeError):
         return False
-    return not _holds_null(content)
-
-
-def _holds_null(value: Any) -> bool:
-    """A key with no value is a slip, though a struct would take it as unset."""
-    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return value is None or any(map(_holds_null, members))
+    # A key with no value is a slip, though a struct would take it as unset.
+    return not any(None in level for level in levels(content))
 
 
 def _suite(name: str, settings: LocatedDict, file: str, line: int, *, strict: bool = False) -> Suite:
     """Not `strict` once the schema has passed it, which takes 3.0 for a whole number."""
-    keys = {key: _plain(value) for key, value in settings.items() if key not in ROLES}
+    keys = {key: msgspec.to_builtins(value) for key, value in settings.items() if key not in ROLES}
     written = {"type": DEFAULT_TARGET, **keys.pop("target", {})}
     target = msgspec.convert(written, target_type(written["type"]), strict=strict)
     stated = {key: msgspec.convert(keys.pop(key), kind, strict=strict) for key, kind in SECTIONS.items() if key in keys}
@@ -158,17 +150,23 @@ def _suite(name: str, settings: LocatedDict, file: str, line: int, *, strict: bo
         sections={Grounding.key: Grounding(), **stated},
         file=file,
         lines={"": line, **dict(_key_lines(settings, ""))},
-        **msgspec.structs.asdict(msgspec.convert(keys, SuiteKeys, strict=strict)),
+        **structs.asdict(msgspec.convert(keys, SuiteKeys, strict=strict)),
     )
     suite = with_live_defaults(suite) if target.live and cases else suite
     needs = (target.needs if suite.cases else NOTHING).union(*(check.needs for check in checks_of(suite)))
     return structs.replace(suite, needs=needs)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list) else value
+def with_live_defaults(suite: Suite) -> Suite:
+    """An app never answers twice alike, and what it said when it was accepted is the expectation."""
+    stated, gate, sections = suite.lines, suite.gate, dict(suite.sections)
+    if "gate.fail_on" not in stated:
+        gate = structs.replace(gate, fail_on="confirmed")
+    if Drift.key not in stated and not without_answers(suite):
+        sections[Drift.key] = Drift()
+    if "grounding.citations" not in stated:
+        sections[Grounding.key] = structs.replace(Grounding.of(suite), citations="accepted")
+    return structs.replace(suite, gate=gate, sections=sections)
 
 
 def _key_lines(mapping: LocatedDict, prefix: str) -> Iterator[tuple[str, int]]:
@@ -187,19 +185,13 @@ def _sources(settings: LocatedDict, role: str, file: str) -> Iterator[Source]:
         if isinstance(entry, dict) and "path" not in entry:
             yield Source(row=entry, file=file, line=line)
         else:
-            named = msgspec.convert(_plain(entry) if isinstance(entry, dict) else {"path": entry}, FileSource)
+            named = msgspec.convert(entry if isinstance(entry, dict) else {"path": entry}, FileSource)
             yield Source(named.path, named.format, named.columns, file=file, line=line, encoding=named.encoding)
 
 
-def suite_problems(suite: Suite) -> Iterator[Problem]:
+def _conflicts(suite: Suite) -> Iterator[Problem]:
     """What is wrong where that depends on more than one key, and so is beyond the schema."""
-    for key, message, remedy in (
-        *_rows_and_target(suite),
-        *_built_in_checks(suite),
-        *_patterns(suite),
-        *_own_checks(suite),
-        *_bounds(suite),
-    ):
+    for key, message, remedy in (*_rows_and_target(suite), *_checks(suite), *_bounds(suite)):
         rule = "unknown-key" if message.startswith("unknown key") else "invalid-input"
         yield Problem(suite.file, suite.line_of(key), message, remedy, rule)
 
@@ -211,17 +203,11 @@ def _rows_and_target(suite: Suite) -> Iterator[Conflict]:
     if not (suite.cases or suite.traces or (suite.corpus and suite.gate.lost_content == "fail")):
         yield "", f"suite {name} has nothing to score", "add cases or traces, or guard a corpus with gate.lost_content"
     elif not suite.cases and (target.live or (recording and recording.path)):
-        yield (
-            "target",
-            f"suite {name} has no cases for its {target.type} target to answer",
-            "add cases, or remove target",
-        )
+        message = f"suite {name} has no cases for its {target.type} target to answer"
+        yield "target", message, "add cases, or remove target"
     if suite.cases and target.searches and not suite.corpus:
-        yield (
-            "",
-            f"suite {name} has no corpus for {target.type} to search",
-            "add corpus, or a target that asks your app",
-        )
+        message = f"suite {name} has no corpus for {target.type} to search"
+        yield "", message, "add corpus, or a target that asks your app"
     if (chunk := getattr(target, "chunk", None)) and chunk.overlap >= chunk.size:
         yield "target.chunk", "a chunk's overlap is not less than its size", "lower overlap; both count words"
     if suite.answers and suite.redact:
@@ -230,33 +216,15 @@ def _rows_and_target(suite: Suite) -> Iterator[Conflict]:
         yield "target", "target has no path", "add path (the file of saved traces)"
 
 
-def _built_in_checks(suite: Suite) -> Iterator[Conflict]:
+def _checks(suite: Suite) -> Iterator[Conflict]:
     for check in checks_of(suite):
         yield from check.conflicts(suite)
         if check.reads_answers and suite.target.searches and not suite.traces:
             message = f"{check.key} reads answers, and {suite.target.type} gives none"
             yield check.key, message, "add a target that asks your app"
-
-
-def _patterns(suite: Suite) -> Iterator[Conflict]:
     for pattern in suite.all_forbidden:
         if not isinstance(pattern, str) and (fault := pattern.fault()):
             yield "forbidden", *fault
-
-
-def with_live_defaults(suite: Suite) -> Suite:
-    """An app never answers twice alike, and what it said when it was accepted is the expectation."""
-    stated, gate, sections = suite.lines, suite.gate, dict(suite.sections)
-    if "gate.fail_on" not in stated:
-        gate = structs.replace(gate, fail_on="confirmed")
-    if Drift.key not in stated and not without_answers(suite):
-        sections[Drift.key] = Drift()
-    if "grounding.citations" not in stated:
-        sections[Grounding.key] = structs.replace(Grounding.of(suite), citations="accepted")
-    return structs.replace(suite, gate=gate, sections=sections)
-
-
-def _own_checks(suite: Suite) -> Iterator[Conflict]:
     taken = {*METRICS, *EXPECTATION_RULES, *(check.key for check in CHECKS)}
     for name in (check.title for check in suite.checks):
         if not re.fullmatch(OWN_NAME, name):
@@ -275,11 +243,8 @@ def _bounds(suite: Suite) -> Iterator[Conflict]:
                 yield key, f"{metric} takes no minimum", "put it under gate.max"
             elif metric not in known:
                 guess = nearest(metric, known)
-                yield (
-                    key,
-                    f"unknown key {quote(metric)}",
-                    f"did you mean {guess}?" if guess else f"use {', '.join(known)}",
-                )
+                remedy = f"did you mean {guess}?" if guess else f"use {', '.join(known)}"
+                yield key, f"unknown key {quote(metric)}", remedy
             elif metric in RATES and bound > 1:
                 yield key, "a rate cannot be above 1", "write 80% as 0.8"
             elif metric in METRICS and bound < 0:

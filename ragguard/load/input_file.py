@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -77,6 +76,11 @@ class InputFile(Struct):
             raise self.too_large("is larger", limit)
         return size
 
+    def check_text_size(self, size: int) -> None:
+        """Converting a document is slow, so each format first calls this with what it can count quickly."""
+        if size > limits.ROW_BYTES:
+            raise self.too_large("holds more text", limits.ROW_BYTES)
+
     def require_role(self, format: str, *roles: Role) -> None:
         if self.role not in roles:
             keys = " or ".join(_MANIFEST_KEYS[role] for role in roles if role in _MANIFEST_KEYS)
@@ -121,7 +125,9 @@ class InputFile(Struct):
         return self.too_large("this row is larger", limits.ROW_BYTES, line, remedy)
 
 
-def decode(data: bytes, file: str, stated: str | None = None, first_line: int = 1) -> tuple[str, str]:
+def decode(
+    data: bytes, file: str, stated: str | None = None, first_line: int = 1, remedy: str = _ENCODING_REMEDY
+) -> tuple[str, str]:
     """`data` as text, with no byte-order mark and with line feeds, and its encoding. Raises InputError."""
     encoding: str = json.detect_encoding(data)
     if encoding not in ("utf-16", "utf-32"):  # which only a byte-order mark gives
@@ -131,7 +137,7 @@ def decode(data: bytes, file: str, stated: str | None = None, first_line: int = 
     except UnicodeDecodeError as error:
         line = first_line + data[: error.start].decode(encoding, "replace").count("\n")
         message = f"is not valid {encoding.upper()} (byte 0x{data[error.start]:02X})"
-        raise bad_input(file, line, message, _ENCODING_REMEDY, "encoding") from error
+        raise bad_input(file, line, message, remedy, "encoding") from error
     except (LookupError, ValueError) as error:
         remedy = "use a name such as windows-1252, shift_jis or utf-16-le"
         raise bad_input(file, 0, f"the encoding {quote(encoding)} is unknown", remedy, "encoding") from error
@@ -141,13 +147,10 @@ def decode(data: bytes, file: str, stated: str | None = None, first_line: int = 
     text = text.replace("\n\ufeff", "\n").lstrip("\ufeff").rstrip("\x1a\x00")
     if "\x00" in text:
         line = first_line + text.count("\n", 0, text.index("\x00"))
-        raise bad_input(file, line, "holds a zero byte, so it is not UTF-8 text", _ENCODING_REMEDY, "encoding")
+        raise bad_input(file, line, "holds a zero byte, so it is not UTF-8 text", remedy, "encoding")
     return text, encoding
 
 
 def without_surrogates(text: str) -> str:
     """`text` with halves of characters, which escapes such as \\ud83d can spell, joined or replaced."""
-    with suppress(UnicodeEncodeError):
-        text.encode()
-        return text
-    return re.sub("[\ud800-\udfff]", "\ufffd", text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

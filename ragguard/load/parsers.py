@@ -10,6 +10,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -65,6 +66,15 @@ def line_at(value: Any, path: Iterable[str | int], default: int = 1) -> int:
     return line
 
 
+def levels(value: Any) -> Iterator[list[Any]]:
+    """`value`, then all that it holds, then all that those hold, and so on."""
+    level = [value]
+    while level:
+        yield level
+        held = (it.values() if isinstance(it, dict) else it for it in level if isinstance(it, (dict, list)))
+        level = list(chain.from_iterable(held))
+
+
 def load_yaml(
     text: str, file: str, problems: list[Problem], typed: Callable[[KeyPath], bool] = lambda path: False
 ) -> list[Any]:
@@ -94,10 +104,8 @@ class _Builder:
         self.file = file
         self.problems = problems
         self.typed = typed
-        self.anchors: dict[str, tuple[Any, int, int]] = {}  # the value, its node count and its depth
-        self.nodes = 0
-        self.aliased_nodes = 0
-        self.deepest = 0
+        self.anchors: dict[str, Any] = {}
+        self.aliased = 0  # how many values the aliases have stood for
 
     def documents(self) -> list[Any]:
         return [self._value(next(self.events), ()) for event in self.events if type(event) is yaml.DocumentStartEvent]
@@ -105,37 +113,32 @@ class _Builder:
     def _value(self, event: Any, path: KeyPath) -> Any:
         if type(event) is yaml.AliasEvent:
             return self._alias(event, path)
-        nodes_before, deepest_before = self.nodes, self.deepest
-        self.nodes += 1
-        self.deepest = self._within_nesting(event, len(path))
+        self._check_depth(event, len(path))
         if type(event) is yaml.ScalarEvent:
             value = self._scalar(event, path)
-            self.nodes += len(event.value) // 100  # a long text weighs more when an alias repeats it
         elif type(event) is yaml.SequenceStartEvent:
             value = self._sequence(event, path)
         else:
             value = self._mapping(event, path)
         if event.anchor:
-            self.anchors[event.anchor] = (value, self.nodes - nodes_before, self.deepest - len(path))
-        self.deepest = max(self.deepest, deepest_before)
+            self.anchors[event.anchor] = value
         return value
 
     def _alias(self, event: Any, path: KeyPath) -> Any:
         if event.anchor not in self.anchors:
             raise self._error(event, f"{quote('*' + event.anchor)} names no anchor", _QUOTE_IT)
-        value, nodes, depth = self.anchors[event.anchor]
-        self.deepest = max(self.deepest, self._within_nesting(event, len(path) + depth))
-        self.nodes += nodes
-        self.aliased_nodes += nodes
-        if self.aliased_nodes > limits.YAML_ALIAS_NODES:
-            message = f"aliases expand past the limit of {limits.YAML_ALIAS_NODES:,} values"
-            raise self._error(event, message, "use fewer aliases", "limit")
-        return value
+        for depth, level in enumerate(levels(self.anchors[event.anchor]), len(path)):
+            self._check_depth(event, depth)
+            # A long text weighs more when an alias repeats it.
+            self.aliased += len(level) + sum(len(it) // 100 for it in level if isinstance(it, str))
+            if self.aliased > limits.YAML_ALIAS_NODES:
+                message = f"aliases expand past the limit of {limits.YAML_ALIAS_NODES:,} values"
+                raise self._error(event, message, "use fewer aliases", "limit")
+        return self.anchors[event.anchor]
 
-    def _within_nesting(self, event: Any, depth: int) -> int:
+    def _check_depth(self, event: Any, depth: int) -> None:
         if depth > limits.NESTING:
             raise self._error(event, _TOO_DEEP, "flatten it", "limit")
-        return depth
 
     def _scalar(self, event: Any, path: KeyPath) -> Any:
         text: str = event.value
@@ -143,17 +146,14 @@ class _Builder:
             return text
         if event.tag:
             raise self._error(event, f"the tag {quote(event.tag)} is not read", _QUOTE_IT)
-        if self.text.startswith((",", " #"), _end(event)):
-            self._check_whole(event, path)
+        # YAML cuts `[$1,200]` at its comma and `order #12` at its mark, and what is left would be checked instead.
+        if rest := _CUT_TEXT.match(self.text, event.end_mark.index):
+            key = next((step for step in reversed(path) if isinstance(step, str)), "")
+            if _WORDED_KEY.search(key):
+                self._note_cut(event, text + rest[0])
         if text in _NULLS:
             return None
         return _number_or_boolean(text) if self.typed(path) else text
-
-    def _check_whole(self, event: Any, path: KeyPath) -> None:
-        """YAML cuts `[$1,200]` at its comma and `order #12` at its mark, and what is left would be checked instead."""
-        key, end = next((step for step in reversed(path) if isinstance(step, str)), ""), _end(event)
-        if _WORDED_KEY.search(key) and (rest := _CUT_TEXT.match(self.text, end)):
-            self._note_cut(event, event.value + rest[0])
 
     def _note_cut(self, event: Any, text: str) -> None:
         message = f"YAML cuts the text {quote(text.strip(), 60)} at its {'#' if ' #' in text else 'comma'}"
@@ -175,19 +175,16 @@ class _Builder:
             if type(event) is not yaml.ScalarEvent:
                 raise self._error(event, "a key must be plain text", "put quotes round text that starts with { or [")
             key, line = event.value, _line(event)
-            if key == "<<" and not event.style:
-                value = self._value(next(self.events), (*path, key))
-                merged.extend(value if isinstance(value, list) else [value])
-                continue
-            if start.flow_style and not event.style and _NO_COLON.match(self.text, _end(event)):
-                self._note_cut(event, f"…, {key}")
-                self._value(next(self.events), (*path, key))
-                continue
             if key in mapping:
                 message = f"the key {quote(key)} is repeated (first on line {mapping.lines[key]})"
                 self.problems.append(Problem(self.file, line, message, "keep one of them", "repeated-key"))
-            mapping[key] = self._value(next(self.events), (*path, key))
-            mapping.lines[key] = line
+            value = self._value(next(self.events), (*path, key))
+            if key == "<<" and not event.style:
+                merged += value if isinstance(value, list) else [value]
+            elif start.flow_style and not event.style and _NO_COLON.match(self.text, event.end_mark.index):
+                self._note_cut(event, f"…, {key}")
+            else:
+                mapping[key], mapping.lines[key] = value, line
         for defaults in merged:
             if not isinstance(defaults, LocatedDict):
                 raise self._error(start, "<< must merge a mapping", "give it an alias of one")
@@ -201,10 +198,6 @@ class _Builder:
 
 def _line(event: Any) -> int:
     return int(event.start_mark.line) + 1
-
-
-def _end(event: Any) -> int:
-    return int(event.end_mark.index)
 
 
 def _number_or_boolean(text: str) -> str | bool | int | float:
@@ -286,13 +279,7 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _too_deep(value: Any) -> bool:
-    level = [value] if isinstance(value, (dict, list)) else []
-    for _ in range(limits.NESTING):
-        inner = (item for outer in level for item in (outer.values() if isinstance(outer, dict) else outer))
-        level = [item for item in inner if isinstance(item, (dict, list))]
-        if not level:
-            return False
-    return True
+    return any(islice(levels(value), limits.NESTING + 1, None))
 
 
 def with_leaves(value: Any, change: Callable[[Any], Any]) -> Any:

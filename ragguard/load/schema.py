@@ -41,9 +41,9 @@ def load_schema(name: str) -> dict[str, Any]:
 
 
 @cache
-def takes_number_or_boolean(name: str, path: KeyPath) -> bool:
-    """Whether the schema allows one at `path`."""
-    schema = load_schema(name)
+def takes_number_or_boolean(path: KeyPath) -> bool:
+    """Whether the manifest's schema allows one at `path`."""
+    schema = load_schema("manifest")
 
     def forms(node: Any) -> Iterator[Any]:
         yield node
@@ -72,8 +72,7 @@ def _validator(name: str, definition: str | None) -> Draft202012Validator:
 def schema_problems(value: Any, schema: str, file: str, line: int = 1, definition: str | None = None) -> list[Problem]:
     """Every way in which `value` breaks the schema, or one of its `$defs`. `line` serves where `value` has none.
 
-    A subschema may word its own failures with `"errorMessage": "what is wrong; how to fix it"`, or
-    with a mapping from keyword to such a text.
+    A subschema may word its own failures with `"errorMessage": {KEYWORD: "what is wrong; how to fix it"}`.
     """
     problems = [
         Problem(file, line_at(value, path, line), message, remedy, rule)
@@ -85,23 +84,22 @@ def schema_problems(value: Any, schema: str, file: str, line: int = 1, definitio
 
 def _explain(error: ValidationError) -> Iterator[tuple[list[str | int], str, str, str]]:
     path = list(error.absolute_path)
-    schema = error.schema if isinstance(error.schema, dict) else {}
-    keys = list(error.instance) if isinstance(error.instance, dict) else []
-    wording = schema.get("errorMessage")
-    if isinstance(wording, dict):
-        wording = wording.get(error.validator)
+    schema: Any = error.schema
+    instance: Any = error.instance
     if error.validator == "additionalProperties":
         known = list(schema.get("properties", ()))
-        for key in (key for key in keys if key not in known):
+        for key in (key for key in instance if key not in known):
             guess = nearest(key, known)
             remedy = f"did you mean {guess}?" if guess else f"the keys here are {', '.join(known)}"
             yield [*path, key], "unknown-key", f"unknown key {quote(key)}", remedy
-    elif wording:
+    elif wording := schema.get("errorMessage", {}).get(error.validator):
         message, _, remedy = wording.partition("; ")
         yield path, "invalid-input", message, remedy
     elif error.validator == "required":
-        for key in (key for key in schema["required"] if key not in keys):
-            yield path, "missing-key", f"{_subject(path)} has no {key}", _remedy(schema, key)
+        for key in (key for key in schema["required"] if key not in instance):
+            about = schema.get("properties", {}).get(key, {}).get("description", "").rstrip(".")
+            remedy = f"add {key} ({about[0].lower()}{about[1:]})" if about else f"add {key}"
+            yield path, "missing-key", f"{_subject(path)} has no {key}", remedy
     elif error.validator == "pattern" and error.validator_value == r"\S":
         yield path, "invalid-input", f"{_subject(path)} is blank", "fill it in, or remove it"
     elif branch := _branch_of_same_type(error):
@@ -119,22 +117,15 @@ def _subject(path: list[str | int]) -> str:
     return name if key == path[-1] else f"an item of {name}"
 
 
-def _remedy(schema: dict[str, Any], key: str) -> str:
-    about = schema.get("properties", {}).get(key)
-    description = about.get("description", "") if isinstance(about, dict) else ""
-    return f"add {key}" + (f" ({description[0].lower()}{description[1:].rstrip('.')})" if description else "")
-
-
 def _branch_of_same_type(error: ValidationError) -> list[ValidationError]:
     """Among the alternatives of an anyOf, the errors of the first that takes a value of this type."""
     branches: dict[str | int, list[ValidationError]] = {}
     for inner in error.context or ():
         branches.setdefault(inner.relative_schema_path[0], []).append(inner)
-    return next((errors for errors in branches.values() if not any(map(_rules_out_branch, errors))), [])
-
-
-def _rules_out_branch(error: ValidationError) -> bool:
-    return not error.relative_path and bool(_wanted_types(error))
+    for errors in branches.values():
+        if not any(_wanted_types(inner) for inner in errors if not inner.relative_path):
+            return errors
+    return []
 
 
 def _wanted_types(error: ValidationError) -> list[str]:
