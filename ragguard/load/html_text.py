@@ -1,8 +1,9 @@
-"""Turns HTML into text: a help centre's answer into what a customer reads, and a whole page into Markdown."""
+"""Takes the tags out of a help centre's answer, a whole web page or an MDX page, and leaves what a customer reads."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ragguard.core import limits
@@ -30,6 +31,23 @@ _PARAGRAPHS = frozenset(
 )
 _LINES = frozenset("br li tr dd dt summary caption figcaption pre h1 h2 h3 h4 h5 h6".split())
 
+# What a site's generator reads in a Markdown page.
+_MODULE_LINE = (
+    r"""^import\s(?:[\w\s,*${}]{1,2000}?\sfrom\s*)?["'][^"'\n]+["'];?[ \t]*$"""
+    r"|^export (?:(?:const|let|var) \w+ ?=|function \w+\(|default (?:function|[({]|\w+;)|\{)[^\n]*(?:\n[^\n]+){0,200}"
+)
+_UNSEEN_BLOCK = r"^ {0,3}<(?P<block>[Hh]ead|script|style)\b(?:(?!<(?P=block)\b).){0,50000}?</(?P=block)>"
+_COMMENT = r"\{/\*(?:(?!\{/\*).){0,10000}?\*/\}"
+_ADMONITION = r"^ *:{3,}(?:[a-z]+\b ?)?"
+_BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,2000}\}){0,2000}\}){0,2000}\}"
+_PROPERTIES = rf"""(?:[^<>"'{{}}]|"[^"]{{0,2000}}"|'[^']{{0,2000}}'|{_BRACES}){{0,2000}}"""
+_TAG = rf"</?(?P<tag>[A-Za-z][\w.]{{0,60}})(?:\s{_PROPERTIES})?/?>"
+_CODE_SPAN = r"(?P<code>`[^`\n]{1,2000}`)"
+_PARTS = lazy("|".join([_CODE_SPAN, _MODULE_LINE, _UNSEEN_BLOCK, _COMMENT, _ADMONITION, _TAG]), re.M | re.S)
+_SIGNS = lazy(r"\n(?:import |export | *:::)|\{/\*|<(?:[Hh]ead|script|style)\b")
+_IMPORTED = lazy(r"^import\s([\w\s,*${}]{1,2000}?)\sfrom\s*[\"']", re.MULTILINE)
+_WORDED_PROPERTY = lazy(r"""\b(?!class|style)(\w{1,40})=("[^"]*"|'[^']*')""")
+
 
 def html_text(text: str) -> str:
     """`text` without its tags, if it starts with a block of HTML. A link keeps its address, which answers quote."""
@@ -43,6 +61,31 @@ def html_text(text: str) -> str:
 def as_markdown(root: LexborNode) -> str:
     """The text below `root`, with the marks that show its headings, lists, tables and code."""
     return re.sub(r"\n{3,}", "\n\n", "\n".join(_Writer(marks=True).lines(root))).strip()
+
+
+def without_site_code(markdown: str, in_code: Callable[[int], bool], *, is_mdx: bool) -> str:
+    """What is code for the site's generator goes. A component leaves the words that it is given to show."""
+    if not (is_mdx or _SIGNS().search(f"\n{markdown}")):
+        return markdown
+    imported = {name for names in _IMPORTED().findall(markdown) for name in re.findall(r"\w+", names)}
+
+    def is_site_tag(name: str, tag: str) -> bool:
+        if name.startswith("Accordion"):  # which may head an entry of an FAQ
+            return False
+        # In plain Markdown, <Token> may be a blank for the reader to fill in.
+        is_component = name[0].isupper() and (is_mdx or name.partition(".")[0] in imported)
+        return is_component or ("={" in tag and (is_mdx or bool(imported)))
+
+    def kept(part: re.Match[str]) -> str:
+        tag, breaks = part["tag"] or "", "\n" * part[0].count("\n")
+        if part["code"] or (tag and not is_site_tag(tag, part[0])) or in_code(part.start()):
+            return part[0]
+        if tag.islower() and "line-through" in part[0]:  # its closing tag stays too
+            return f'<{tag} style="text-decoration: line-through">{breaks}'
+        given = [(name, value[1:-1].split()) for name, value in _WORDED_PROPERTY().findall(part[0])] if tag else []
+        return "".join(f"{' '.join(it)} " for name, it in given if name in ("title", "label") or len(it) > 1) + breaks
+
+    return _PARTS().sub(kept, markdown)
 
 
 def parse(html: str) -> LexborHTMLParser:

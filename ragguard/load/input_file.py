@@ -66,8 +66,8 @@ class InputFile(Struct):
         return text[text.index("\n") :].rstrip().removesuffix("```")
 
     def is_blank(self) -> bool:
-        with suppress(OSError):
-            return self.path.stat().st_size < limits.KIB and not self.content().strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe")
+        with suppress(OSError, InputError):
+            return self.path.stat().st_size < limits.KIB and not self.text().strip()
         return False
 
     def check_size(self, limit: int) -> int:

@@ -1,14 +1,15 @@
-"""Rows from a grid of cells, as CSV files and workbooks give them."""
+"""Rows from a grid of cells, as CSV files, workbooks and Markdown tables give them."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, takewhile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice, takewhile
 
 from ragguard.core.errors import Problem
 from ragguard.core.wording import counted, quote
+from ragguard.core.words import lazy
 from ragguard.load.columns import fit_layout, say_choices
 from ragguard.load.conversations import MessageLog, chat_row, is_message_log
 from ragguard.load.fields import EXPECTATIONS, REQUIRED, Layout, Line, find_layout, known_names, plain
@@ -22,6 +23,8 @@ _TITLE_ROWS = 5  # above a header that has no known name
 _NAME_SLACK = 12  # how much longer than the header's longest name a cell may be, and still be taken for a name
 _NUMBERING = re.compile(r"(?i)[\w.]+ ?(?:no|nr|num|ref)\.")  # a name that ends as a sentence does, such as Sr. No.
 _NOTE_MARK = re.compile(r"(?:notes?|n\.?b\.?|todo)\s*:|//|#\s", re.IGNORECASE)
+_CELL_BAR = lazy(r"(?<!\\)\|")
+_CELL_MARKUP = lazy(r"`([^`]+)`|\*\*([^*]+)\*\*|^\[[^\[\]]+\]\(([^():]+)\)$|^[\"“]([^\"“”]+\?)[\"”]$")
 # The fields of a table that has no header, by its number of columns after any column of ids.
 _SHAPES = {
     "document": {1: ["text"], 2: ["title", "text"]},
@@ -258,3 +261,28 @@ def _moved_column(file: InputFile, layout: Layout, cells: list[str]) -> str | No
         if (layout.has(field) or field in EXPECTATIONS) and not set(places) <= set(layout.places.get(field, ())):
             return cells[places[-1]]
     return None
+
+
+def markdown_tables(file: InputFile, text: str, is_code: Callable[[int], bool]) -> Iterator[list[Line]]:
+    """A page's tables whose header names the fields. In a corpus, that takes two names, as any page has tables."""
+    header: list[Line] = []
+    for barred, group in groupby(enumerate(text.split("\n"), 1), key=lambda it: "|" in it[1]):
+        lines = list(group) if barred else []
+        is_headed = len(lines) > 1 and is_rule(lines[1][1].replace("-", "---"))
+        if not lines or is_code(lines[0][0]) or not (is_headed or lines[0][1].lstrip()[0] == "|"):
+            continue
+        grid = [(number, _markdown_cells(file, line)) for number, line in lines if line.strip("|-: \t")]
+        found = find_header(file, grid[:HEADER_SEARCH_ROWS])
+        layout = found[1] if found and found[0] == 0 else Layout([])
+        if named_fields(layout) > 1 or (file.role != "document" and layout.has(*REQUIRED[file.role])):
+            header = grid[:1]
+            yield grid
+        elif is_headed:
+            header = []
+        elif header:  # the table goes on after a blank line
+            yield header + grid
+
+
+def _markdown_cells(file: InputFile, line: str) -> list[str]:
+    cells = [cell.replace("\\|", "|").strip() for cell in _CELL_BAR().split(line.strip().removeprefix("|"))]
+    return cells if file.role == "document" else [_CELL_MARKUP().sub(r"\1\2\3\4", cell) for cell in cells]

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from ragguard.core import limits
-from ragguard.core.errors import InputError, Problem, nearest
+from ragguard.core.errors import InputError, Problem, errors_in, nearest
 from ragguard.core.wording import quote
 from ragguard.load.fields import fields_of
 from ragguard.load.input_file import WHOLE, InputFile, Row, Share
@@ -56,17 +56,19 @@ def read_file(file: InputFile, format: str | None, share: Share = WHOLE) -> Iter
         file.problems = []
     file.format = format or format_of(file.name) or ""
     try:
-        module = _module(file)
+        module = _reader(file)
         if file.format == "jsonl" and module.can_stream(file):
             file.problems = problems
             yield from module.stream(file, share)
             return
-        before = len(file.problems)
+        before, is_large = len(file.problems), file.path.stat().st_size > limits.ROW_BYTES
         is_page = file.role == "document" and (file.page or file.format in PAGES) and not file.companions
-        rows = _read_once(file, module.read) if is_page else list(module.read(file))
-        if not rows and not any(problem.severity == "error" for problem in file.problems[before:]):
+        rows = _read_once(file, module.read) if is_page and not is_large else list(module.read(file))
+        if not rows and not errors_in(file.problems[before:]):
             raise file.fatal(1, f"holds no {file.role}s", "add some, or leave the file out", "no-rows")
-        _check_row_sizes(file, rows)
+        for row in rows if is_large else ():
+            if len(msgspec.json.encode(row)) > limits.ROW_BYTES:
+                raise file.row_too_large(row.line)
         yield from rows[len(rows) * index // count : len(rows) * (index + 1) // count]
     except InputError as error:
         file.problems.extend(error.problems)
@@ -77,8 +79,6 @@ def read_file(file: InputFile, format: str | None, share: Share = WHOLE) -> Iter
 
 def _read_once(file: InputFile, read: Callable[[InputFile], Iterator[Row]]) -> list[Row]:
     """Most pages are the same at the base and on the branch, and suites may share them."""
-    if file.path.stat().st_size > limits.ROW_BYTES:
-        return list(read(file))
     key = file.name, file.page, file.format, file.encoding, *file.columns.items()
     content, before = hash(file.content()), len(file.problems)
     if key in _LAST_READ and _LAST_READ[key][0] == content:
@@ -88,13 +88,8 @@ def _read_once(file: InputFile, read: Callable[[InputFile], Iterator[Row]]) -> l
     return [msgspec.structs.replace(row) for row in _LAST_READ[key][1]]  # their ids are still to be settled
 
 
-def _check_row_sizes(file: InputFile, rows: list[Row]) -> None:
-    for row in rows if file.path.stat().st_size > limits.ROW_BYTES else ():
-        if len(msgspec.json.encode(row)) > limits.ROW_BYTES:
-            raise file.row_too_large(row.line)
-
-
-def _module(file: InputFile) -> Any:
+def _reader(file: InputFile) -> Any:
+    """The module of the file's format. Raises InputError if the file cannot be read as it was named."""
     if (format := file.format) not in FORMATS:
         message = f"the format {quote(format)} is unknown" if format else "its extension names no known format"
         stating = f"give format: beside path:, one of {', '.join(FORMATS)}"
@@ -106,6 +101,9 @@ def _module(file: InputFile) -> Any:
             guess = nearest(field, fields)
             remedy = f"did you mean {guess}?" if guess else f"write FIELD: COLUMN, with one of {', '.join(fields)}"
             raise file.fatal(0, f"columns: maps {quote(field)}, which no {file.role} has", remedy, "unknown-key")
+    if format in CONVERTED:
+        file.require_role(format, "document")
+        file.check_size(limits.DOCUMENT_BYTES)
     if format == "promptfoo" and format_of(file.name) not in ("yaml", "json", "jsonl"):
         format = "csv"
     return import_module(f"{__name__}.{FORMATS[format][0]}")

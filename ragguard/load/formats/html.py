@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from ragguard.core import limits
 from ragguard.core.words import words
-from ragguard.load.formats.markdown import check_text_size, converted_rows, document_bytes
+from ragguard.load.formats.markdown import converted_rows
 from ragguard.load.html_text import QUESTION_MARKS, as_markdown, inert, is_too_deep, parse, spaced
 from ragguard.load.input_file import InputFile, Row, without_surrogates
 
@@ -34,7 +34,7 @@ _NOT_A_HEADING = f":not(:is({_HEADINGS}, summary, dt) *, :has({_HEADINGS}, summa
 
 
 def read(file: InputFile) -> Iterator[Row]:
-    data = document_bytes(file)
+    data = file.content()
     file.encoding = file.encoding or _declared_encoding(data)
     source = file.decoded(data)
     page = checked_tree(file, source)
@@ -88,7 +88,7 @@ def _content(file: InputFile, page: LexborHTMLParser) -> LexborNode | None:
     content = marked or page.body
     if content is not None:
         content.strip_tags(["script", "style"])
-        check_text_size(file, len(content.text(strip=True)))
+        file.check_text_size(len(content.text(strip=True)))
         unwanted = content.css(_NAVIGATION if marked else f"{_NAVIGATION}, {_SURROUNDINGS}")
         buttons = content.css(f"button:not(:is({_HEADINGS}, dt) *)")
         unwanted += [it for it in buttons if not any(mark in it.text() for mark in QUESTION_MARKS)]

@@ -9,30 +9,27 @@ import posixpath
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from itertools import accumulate, dropwhile, groupby, islice
+from itertools import accumulate, dropwhile, islice
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from msgspec import Struct
 
-from ragguard.core import limits
 from ragguard.core.rows import INTRODUCTION, PAGE_BREAK, Document
 from ragguard.core.words import words
-from ragguard.load.fields import REQUIRED, Layout, Line
-from ragguard.load.html_text import QUESTION_MARKS, html_text
+from ragguard.load.html_text import QUESTION_MARKS, html_text, without_site_code
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.records import record_rows
-from ragguard.load.tables import HEADER_SEARCH_ROWS, find_header, is_rule, named_fields, table_rows
+from ragguard.load.tables import markdown_tables, table_rows
 
+Records = list[tuple[int, dict[str, Any]]]
 _ANSWER_LABEL = re.compile(r"(?:\*\*)?A(?:nswer)? ?\d*(?:\*\*)?:(?:\*\*(?=\s))?\s*")
 _WRAPPERS = re.compile(
     r"</?(?:details|summary|dl|dd|Accordion(?:Item|Group)?)(?:\s[^<>]*)?>|<a (?:name|id)=[^<>]*></a>", re.IGNORECASE
 )
-_CELL_BAR = re.compile(r"(?<!\\)\|")
-_CELL_MARKUP = re.compile(r"`([^`]+)`|\*\*([^*]+)\*\*|^\[[^\[\]]+\]\(([^():]+)\)$|^[\"“]([^\"“”]+\?)[\"”]$")
 _CONTENTS = ("contents", "table of contents", "toc")
 _PAGE_TITLE = re.compile(r"\bfaqs?\b|\bquestions\b|\bq ?& ?a\b", re.IGNORECASE)
 # A link within the page, a site generator's mark for its table of contents, or a line with no word.
@@ -70,38 +67,23 @@ _MAY_ASK = re.compile(  # where a heading may ask without a question mark
 )
 _LONGEST_TITLE = 1000
 _BELOW_HEADINGS = 7  # the level of a summary or a bold line
-_MODULE_LINE = (
-    r"""^import\s(?:[\w\s,*${}]{1,2000}?\sfrom\s*)?["'][^"'\n]+["'];?[ \t]*$"""
-    r"|^export (?:(?:const|let|var) \w+ ?=|function \w+\(|default (?:function|[({]|\w+;)|\{)[^\n]*(?:\n[^\n]+){0,200}"
-)
-_UNSEEN_BLOCK = r"^ {0,3}<(?P<block>[Hh]ead|script|style)\b(?:(?!<(?P=block)\b).){0,50000}?</(?P=block)>"
-_COMMENT = r"\{/\*(?:(?!\{/\*).){0,10000}?\*/\}"
-_ADMONITION = r"^ *:{3,}(?:[a-z]+\b ?)?"
-_BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,2000}\}){0,2000}\}){0,2000}\}"
-_PROPERTIES = rf"""(?:[^<>"'{{}}]|"[^"]{{0,2000}}"|'[^']{{0,2000}}'|{_BRACES}){{0,2000}}"""
-_TAG = rf"</?(?P<tag>[A-Za-z][\w.]{{0,60}})(?:\s{_PROPERTIES})?/?>"
-_CODE_SPAN = r"(?P<code>`[^`\n]{1,2000}`)"
-_PARTS = re.compile("|".join([_CODE_SPAN, _MODULE_LINE, _UNSEEN_BLOCK, _COMMENT, _ADMONITION, _TAG]), re.M | re.S)
-_SIGNS = re.compile(r"\n(?:import |export | *:::)|\{/\*|<(?:[Hh]ead|script|style)\b")
-_IMPORTED = re.compile(r"^import\s([\w\s,*${}]{1,2000}?)\sfrom\s*[\"']", re.MULTILINE)
-_WORDED_PROPERTY = re.compile(r"""\b(?!class|style)(\w{1,40})=(?:"([^"]*)"|'([^']*)')""")
 _SOUGHT_WORDS = 6
 
 
-class _Section(Struct):
-    heading: Heading
-    end: int  # where it ends, with its subsections
-    children: list[_Section] = []
+class Heading(Struct):
+    start: int  # offsets in the page's text
+    end: int
+    line: int
+    level: int
+    title: str
+    id: str
+    asks: bool  # whether it is a question
+    section_end: int  # with its subsections
+    children: list[Heading] = []
 
     @property
     def holds_questions(self) -> bool:
-        return any(child.heading.asks or child.holds_questions for child in self.children)
-
-
-class _Entry(Struct):
-    heading: Heading
-    text: str
-    topic: str | None
+        return any(child.asks or child.holds_questions for child in self.children)
 
 
 def read(file: InputFile) -> Iterator[Row]:
@@ -109,102 +91,98 @@ def read(file: InputFile) -> Iterator[Row]:
 
 
 def page_rows(file: InputFile, page: Page) -> Iterator[Row]:
-    if file.page and file.role == "document" and (opening := page.article_headings()) is not None:
-        return _of_page(file, _whole_page(file, page, opening))
+    is_corpus = file.role == "document"
+    if file.page and is_corpus and (opening := page.article_headings()) is not None:
+        return _documents(file, _whole_page(file, page, opening))
     headings = page.headings()
-    sections = _outline(headings, len(page.text))
-    asks = any(heading.asks for heading in headings)
-    if file.role != "document" or not (asks or file.page):
-        tables = list(_tables(file, page))
-        if sum(len(grid) - 1 for grid in tables) > sum(heading.asks for heading in headings):
+    asking = sum(heading.asks for heading in headings)
+    if not (is_corpus and (asking or file.page)):
+        tables = list(markdown_tables(file, page.text, lambda line: page.in_code(page.starts[line - 1])))
+        if sum(len(grid) - 1 for grid in tables) > asking:
             return (row for grid in tables for row in table_rows(file, grid))
     if file.role in ("case", "message") and (questions_listed := _listed_questions(file, page, headings)):
         return record_rows(file, questions_listed)
-    faq = _Faq(page, headings)
-    entries = list(faq.entries(sections, None))
-    questions = sum(entry.heading.asks for entry in entries)
-    is_article = len(entries) < 2 or questions * 2 <= len(entries)
-    records = [(entry.heading.line, _record(file, entry)) for entry in entries]
-    if file.role != "document":
-        return record_rows(file, records)
-    if is_article if file.page else not asks and len(entries) < 2:
-        return _of_page(file, _whole_page(file, page, headings))
-    if faq.introductions:
-        text = "\n\n".join(faq.introductions)
+    faq = _Faq(file, page, headings)
+    if not is_corpus:
+        return record_rows(file, faq.entries)
+    is_article = len(faq.entries) < 2 or faq.questions * 2 <= len(faq.entries)
+    if is_article if file.page else not asking and len(faq.entries) < 2:
+        return _documents(file, _whole_page(file, page, headings))
+    if text := "\n\n".join(filter(_is_content, faq.between)):
         title = faq.title or page.title
-        records.insert(0, (1, {"id": file.page or file.name + INTRODUCTION, "title": title, "text": text}))
-    return _of_page(file, records)
+        faq.entries.insert(0, (1, {"id": file.page or file.name + INTRODUCTION, "title": title, "text": text}))
+    return _documents(file, faq.entries)
 
 
-def _of_page(file: InputFile, records: Iterable[tuple[int, dict[str, Any]]]) -> Iterator[Row]:
+def _documents(file: InputFile, records: Records) -> Iterator[Document]:
     for row in record_rows(file, records):
         if isinstance(row, Document):
             row.page = file.page or ""
-        yield row
-
-
-def _outline(headings: list[Heading], end: int) -> list[_Section]:
-    top: list[_Section] = []
-    open_sections: list[_Section] = []
-    for heading in headings:
-        while open_sections and open_sections[-1].heading.level >= heading.level:
-            open_sections.pop().end = heading.start
-        section = _Section(heading, end)
-        (open_sections[-1].children if open_sections else top).append(section)
-        open_sections.append(section)
-    return top
+            yield row
 
 
 class _Faq:
     """Tells a page's entries from its title and its topics."""
 
-    def __init__(self, page: Page, headings: list[Heading]) -> None:
-        self._page = page
-        self._first = headings[0] if headings else None
+    def __init__(self, file: InputFile, page: Page, headings: list[Heading]) -> None:
+        self._file, self._page = file, page
         levels = Counter(heading.level for heading in headings if heading.asks)
         self._question_level = max(levels, key=levels.__getitem__, default=0)
         self.title = ""
-        self.introductions: list[str] = []  # the text that no entry holds
-        self._pass_over(0, headings[0].start if headings else 0)
+        self.entries: Records = []
+        self.questions = 0  # how many of the entries are such
+        self.between = [_body(page, 0, headings[0].start if headings else 0)]  # the texts that no entry holds
+        top = _outline(headings)
+        if top and self._is_title(top[0], alone=len(top) == 1):
+            self.title = top[0].title
+            self._read_group(top.pop(0), None)
+        self._read(top, None)
 
-    def entries(self, sections: list[_Section], topic: str | None) -> Iterator[_Entry]:
-        for section in sections:
-            heading, children = section.heading, section.children
-            is_title = self._is_title(section, alone=len(sections) == 1)
-            if is_title or (not heading.asks and self._is_topic(section)):
-                self.title = heading.title if is_title else self.title
-                self._pass_over(heading.end, children[0].heading.start if children else section.end)
-                yield from self.entries(children, topic if is_title else heading.title)
+    def _read(self, headings: list[Heading], topic: str | None) -> None:
+        for heading in headings:
+            if not heading.asks and self._is_topic(heading):
+                self._read_group(heading, heading.title)
                 continue
             # Subheadings belong to the entry, up to the first that leads to another question.
-            others = list(dropwhile(lambda child: not (child.heading.asks or child.holds_questions), children))
-            text = _body(self._page, heading.end, others[0].heading.start if others else section.end)
+            others = list(dropwhile(lambda child: not (child.asks or child.holds_questions), heading.children))
+            text = self._text(heading, others)
             if (heading.asks and not others) or (_is_content(text) and heading.title.lower() not in _CONTENTS):
-                yield _Entry(heading, text, topic)
-            yield from self.entries(others, topic)
+                self.entries.append((heading.line, _record(self._file, heading, text, topic)))
+                self.questions += heading.asks
+            self._read(others, topic)
 
-    def _is_title(self, section: _Section, *, alone: bool) -> bool:
-        heading = section.heading
-        if heading is not self._first:
-            return False
+    def _read_group(self, heading: Heading, topic: str | None) -> None:
+        self.between.append(self._text(heading, heading.children))
+        self._read(heading.children, topic)
+
+    def _text(self, heading: Heading, following: list[Heading]) -> str:
+        return _body(self._page, heading.end, following[0].start if following else heading.section_end)
+
+    def _is_title(self, first: Heading, *, alone: bool) -> bool:
         if not self._question_level:
-            return alone and len(section.children) > 1
-        is_named_so = not heading.asks and bool(_PAGE_TITLE.search(heading.title))
+            return alone and len(first.children) > 1
+        is_named_so = not first.asks and bool(_PAGE_TITLE.search(first.title))
         if alone:
-            return section.holds_questions and (heading.level == 1 or is_named_so)
-        return is_named_so and not section.children
+            return first.holds_questions and (first.level == 1 or is_named_so)
+        return is_named_so and not first.children
 
-    def _is_topic(self, section: _Section) -> bool:
+    def _is_topic(self, heading: Heading) -> bool:
         """Whether it is over questions, or over headings that stand where the page's questions do."""
-        heading, children = section.heading, section.children
-        if heading.level == self._question_level and children:  # it stands there itself, so any text is an answer
-            own_text = _body(self._page, heading.end, children[0].heading.start)
-            return section.holds_questions and not _is_content(own_text)
-        return section.holds_questions or any(child.heading.level == self._question_level for child in children)
+        if heading.level == self._question_level:  # it stands there itself, so any text is an answer
+            return heading.holds_questions and not _is_content(self._text(heading, heading.children))
+        return heading.holds_questions or any(child.level == self._question_level for child in heading.children)
 
-    def _pass_over(self, start: int, end: int) -> None:
-        if _is_content(text := _body(self._page, start, end)):
-            self.introductions.append(text)
+
+def _outline(headings: list[Heading]) -> list[Heading]:
+    """The outermost headings. Each heading is given its children, and the end of its section."""
+    top: list[Heading] = []
+    above: list[Heading] = []
+    for heading in headings:
+        while above and above[-1].level >= heading.level:
+            above.pop().section_end = heading.start
+        (above[-1].children if above else top).append(heading)
+        above.append(heading)
+    return top
 
 
 def _is_content(text: str) -> bool:
@@ -222,27 +200,24 @@ def _body(page: Page, start: int, end: int) -> str:
     return text if "`" in text else html_text(text)  # a tag in code is text
 
 
-def _record(file: InputFile, entry: _Entry) -> dict[str, Any]:
-    heading = entry.heading
+def _record(file: InputFile, heading: Heading, text: str, topic: str | None) -> dict[str, Any]:
     if file.role == "message":
-        return {"text": heading.title, "topic": entry.topic}
+        return {"text": heading.title, "topic": topic}
     title, body = ("title", "text") if file.role == "document" else ("question", "reference")
     # Pages may well share an anchor.
     name = f"{file.page}#{heading.id}" if file.page and heading.id else heading.id
-    return {"id": name, title: heading.title, body: entry.text, "topic": entry.topic}
+    return {"id": name, title: heading.title, body: text, "topic": topic}
 
 
-def _whole_page(file: InputFile, page: Page, headings: list[Heading]) -> Iterator[tuple[int, dict[str, Any]]]:
-    titled = bool(headings) and not page.text[: headings[0].start].strip()
-    if titled and page.title and headings[0].level > 1:
-        titled = False  # it heads the first section, not the page
-    title = headings[0].title if titled else page.title
-    text = page.text[headings[0].end if titled else 0 :].strip()
-    if text or title:
-        yield headings[0].line if titled else 1, {"id": file.page, "title": title, "text": text}
+def _whole_page(file: InputFile, page: Page, headings: list[Heading]) -> Records:
+    line, title, text = 1, page.title, page.text.strip()
+    # Under a title of the page's own, a lower heading starts the first section.
+    if headings and not page.text[: headings[0].start].strip() and (headings[0].level == 1 or not page.title):
+        line, title, text = headings[0].line, headings[0].title, page.text[headings[0].end :].strip()
+    return [(line, {"id": file.page, "title": title, "text": text})] if text or title else []
 
 
-def _listed_questions(file: InputFile, page: Page, headings: list[Heading]) -> list[tuple[int, dict[str, Any]]]:
+def _listed_questions(file: InputFile, page: Page, headings: list[Heading]) -> Records:
     """The items of the page's lists, each under its topic, if they hold its questions and its headings do not."""
     topics = {it.line: it.title for it in headings if it.level > 1 and not it.asks}
     found, topic = [], None
@@ -257,41 +232,6 @@ def _listed_questions(file: InputFile, page: Page, headings: list[Heading]) -> l
     headed = sum(heading.asks for heading in headings)
     are_questions = asking > headed and asking * 2 > len(found)
     return found if are_questions or (file.role == "message" and not headed) else []
-
-
-def _tables(file: InputFile, page: Page) -> Iterator[list[Line]]:
-    """The page's tables whose header names the fields. In a corpus, that takes two names, as any page has tables."""
-    header: list[Line] = []
-    for barred, group in groupby(enumerate(page.text.split("\n"), 1), key=lambda it: "|" in it[1]):
-        lines = list(group) if barred else []
-        is_headed = len(lines) > 1 and is_rule(lines[1][1].replace("-", "---"))
-        if not lines or page.in_code(page.starts[lines[0][0] - 1]) or not (is_headed or lines[0][1].lstrip()[0] == "|"):
-            continue
-        grid = [(number, _cells(file, line)) for number, line in lines if line.strip("|-: \t")]
-        found = find_header(file, grid[:HEADER_SEARCH_ROWS])
-        layout = found[1] if found and found[0] == 0 else Layout([])
-        if named_fields(layout) > 1 or (file.role != "document" and layout.has(*REQUIRED[file.role])):
-            header = grid[:1]
-            yield grid
-        elif is_headed:
-            header = []
-        elif header:  # the table goes on after a blank line
-            yield header + grid
-
-
-def _cells(file: InputFile, line: str) -> list[str]:
-    cells = [cell.replace("\\|", "|").strip() for cell in _CELL_BAR.split(line.strip().removeprefix("|"))]
-    return cells if file.role == "document" else [_CELL_MARKUP.sub(r"\1\2\3\4", cell) for cell in cells]
-
-
-class Heading(Struct):
-    start: int  # offsets in the page's text
-    end: int
-    line: int
-    level: int
-    title: str
-    id: str
-    asks: bool  # whether it is a question
 
 
 class Page:
@@ -393,8 +333,8 @@ class Page:
         name = named[1] if named else self._anchors.get(title, "")
         if label := _LABEL.match(title):
             title = title[label.end() :]
-        asks = any(mark in title for mark in "?？؟") or bool(label and label[0][0] in "Qq")
-        return Heading(start, end, self.line_of(start), level, title, name, asks)
+        asks = any(mark in title for mark in QUESTION_MARKS) or bool(label and label[0][0] in "Qq")
+        return Heading(start, end, self.line_of(start), level, title, name, asks, len(self.text))
 
 
 def _plain_title(source: str) -> str:
@@ -416,9 +356,9 @@ def source_page(file: InputFile, text: str) -> Page:
     page = Page(file, _UNSPACED_MARK.sub(r"\1 ", text), title)
     if (shown := _without_comments(page)) != page.text:
         page = Page(file, shown, title)
-    if file.role == "document" and (shown := _without_site_code(page)) != page.text:
-        page = Page(file, shown, title)
-    return page
+    if file.role == "document":
+        shown = without_site_code(shown, page.in_code, is_mdx=file.name.lower().endswith(".mdx"))
+    return page if shown == page.text else Page(file, shown, title)
 
 
 def _without_comments(page: Page) -> str:
@@ -433,54 +373,11 @@ def _without_comments(page: Page) -> str:
     return "".join([*pieces, text[kept:]])
 
 
-def _without_site_code(page: Page) -> str:
-    """What is code for the site's generator goes. A component leaves the words that it is given to show."""
-    text, is_mdx = page.text, page.file.name.lower().endswith(".mdx")
-    if not (is_mdx or _SIGNS.search(f"\n{text}")):
-        return text
-    imported = {name for names in _IMPORTED.findall(text) for name in re.findall(r"\w+", names)}
-
-    def is_site_tag(name: str, tag: str) -> bool:
-        if name.startswith("Accordion"):  # which may head an entry of an FAQ
-            return False
-        # In plain Markdown, <Token> may be a blank for the reader to fill in.
-        is_component = name[0].isupper() and (is_mdx or name.partition(".")[0] in imported)
-        return is_component or ("={" in tag and (is_mdx or bool(imported)))
-
-    def kept(part: re.Match[str]) -> str:
-        if part["code"] or (part["tag"] and not is_site_tag(part["tag"], part[0])) or page.in_code(part.start()):
-            return part[0]
-        shown = _shown(part[0]) if part["tag"] else ""
-        if "line-through" in part[0] and (part["tag"] or "").islower():  # its closing tag stays too
-            shown = f'<{part["tag"]} style="text-decoration: line-through">'
-        return shown + "\n" * part[0].count("\n")
-
-    return _PARTS.sub(kept, text)
-
-
-def _shown(tag: str) -> str:
-    values = ((name, double or single) for name, double, single in _WORDED_PROPERTY.findall(tag))
-    shown = [" ".join(value.split()) for name, value in values if name in ("title", "label") or len(value.split()) > 1]
-    return "".join(f"{value} " for value in shown)
-
-
-def document_bytes(file: InputFile) -> bytes:
-    file.require_role(file.format, "document")
-    file.check_size(limits.DOCUMENT_BYTES)
-    return file.content()
-
-
-def check_text_size(file: InputFile, size: int) -> None:
-    """Converting is slow, so each format first calls this with what it can count quickly."""
-    if size > limits.ROW_BYTES:
-        raise file.too_large("holds more text", limits.ROW_BYTES)
-
-
 def converted_rows(
     file: InputFile, markdown: str, *, title: str = "", source: str = "", anchors: Mapping[str, str] | None = None
 ) -> Iterator[Row]:
     """Each row's line is that of its title in the `source` text, or else the number of its page."""
-    check_text_size(file, len(markdown))
+    file.check_text_size(len(markdown))
     file.page = file.page or posixpath.splitext(posixpath.basename(file.name))[0]
     page = Page(file, markdown, title, anchors)
     rows = [row for row in page_rows(file, page) if isinstance(row, Document)]

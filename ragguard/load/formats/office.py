@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
+from itertools import zip_longest
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,9 +18,9 @@ from msgspec.structs import replace
 from ragguard.core import limits
 from ragguard.core.errors import InputError
 from ragguard.core.wording import quote
-from ragguard.load.fields import Line, plain
+from ragguard.load.fields import Layout, Line, plain
 from ragguard.load.formats.html import checked_tree
-from ragguard.load.formats.markdown import check_text_size, converted_rows, document_bytes, source_page
+from ragguard.load.formats.markdown import converted_rows, source_page
 from ragguard.load.html_text import as_markdown
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.tables import HEADER_SEARCH_ROWS, filled_lines, find_header, header_problems, table_rows
@@ -44,7 +45,7 @@ _STYLES = [
 _MOST_TAGS_IN_A_ROW = 1_000_000  # a full row of Excel's has under a tenth of this
 _NEVER_OPENED = ("xl/calcChain", "xl/pivotCache/", "xl/media/", "xl/externalLinks/")
 
-Unsaved = dict[int, list[int]]  # a sheet's formulas that have no saved value: their columns from 0, by line
+_UNSAVED = "\0"  # stands in a grid for a formula that has no saved value
 _LONGEST_FORMAT = 255  # Excel's own limit
 _MONTHS = "January February March April May June July August September October November December"
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|([#0][#0,]*(?:\.[#0]+)?)|(.)')
@@ -55,7 +56,7 @@ _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F)_")
 def read(file: InputFile) -> Iterator[Row]:
     if file.format == "xlsx":
         return (row for grid in sheet_grids(file) for row in table_rows(file, grid, separated=False))
-    data = document_bytes(file)
+    data = file.content()
     program, convert = ("Word", _word) if file.format == "docx" else ("PowerPoint", _slides)
     remedy = f"open it in {program} and save it as .{file.format}, with no password"
     if data.startswith(_OLE):
@@ -104,7 +105,7 @@ def _parts(file: InputFile, data: bytes) -> dict[str, bytes]:
                 raise file.too_large("unpacks to more", limits.OFFICE_UNPACKED_BYTES)
             if b"<!ENTITY" in xml.replace(b"\0", b""):
                 raise file.fatal(0, "defines XML entities, which Office never does", "save it again", "limit")
-            check_text_size(file, len(_TAG.sub(b"", xml)))
+            file.check_text_size(len(_TAG.sub(b"", xml)))
     return parts
 
 
@@ -118,7 +119,7 @@ def _archive(parts: dict[str, bytes]) -> io.BytesIO:
 
 def sheet_grids(file: InputFile) -> Iterator[list[Line]]:
     """Every visible sheet whose header fits. A problem noted before the next is asked for gets its sheet's name."""
-    sheets, unsaved = _load(file)
+    sheets = _load(file)
     fits = {name: _fit(file, grid) for name, grid in sheets.items()}
     best = max(fits.values(), default=0)
     chosen = [name for name, fit in fits.items() if fit == best][: None if best else 1]
@@ -128,7 +129,7 @@ def sheet_grids(file: InputFile) -> Iterator[list[Line]]:
             file.warn(0, message, "if it holds some, give it the same header as the others", "unread-sheet")
             continue
         before = len(file.problems)
-        yield _computed(file, grid, unsaved.get(name, {}))
+        yield list(_computed(file, grid)) if any(_UNSAVED in cells for _, cells in grid) else grid
         if len(sheets) > 1:
             named = (replace(it, message=f"in the sheet {quote(name)}, {it.message}") for it in file.problems[before:])
             file.problems[before:] = list(named)
@@ -137,53 +138,39 @@ def sheet_grids(file: InputFile) -> Iterator[list[Line]]:
 def _fit(file: InputFile, grid: list[Line]) -> int:
     """2 for a sheet of this kind of row, 1 for one that could serve as such, and 0 for any other."""
     header = find_header(file, grid[:HEADER_SEARCH_ROWS])
-    if not header:
-        return 0
-    layout = header[1]
-    if not layout.misfits and header_problems(file, layout, 0):
+    if not header or (not header[1].misfits and header_problems(file, header[1], 0)):
         return 0
     # An FAQ can serve as cases, but not in a workbook that has a sheet of real ones.
-    return 1 if plain(layout.name_of("reference")) in ("answer", "answers", "a") else 2
+    return 1 if plain(header[1].name_of("reference")) in ("answer", "answers", "a") else 2
 
 
-def _computed(file: InputFile, grid: list[Line], unsaved: Unsaved) -> list[Line]:
+def _computed(file: InputFile, grid: list[Line]) -> Iterator[Line]:
     """The rows that lack no value. A formula in a title, or in a column that is not read, does no harm."""
     from openpyxl.utils import get_column_letter
 
-    if not unsaved:
-        return grid
-    header_line, unread = 0, set()
-    if header := find_header(file, grid[:HEADER_SEARCH_ROWS]):
-        at, layout = header
-        header_line = grid[at][0]
-        if not any(name.startswith("__") for name in layout.names):  # promptfoo may read any column
-            unread = {column for columns in unsaved.values() for column in columns} - layout.used()
-    lacking = set()
-    for line, columns in unsaved.items():
-        needed = [column for column in columns if line == header_line or column not in unread]
-        if needed and line >= header_line:
-            lacking.add(line)
-            message = f"the formula in {get_column_letter(needed[0] + 1)}{line} has no saved value"
+    header, layout = find_header(file, grid[:HEADER_SEARCH_ROWS]) or (-1, Layout([]))
+    reads_any = header < 0 or any(name.startswith("__") for name in layout.names)  # as promptfoo may
+    for at, (line, cells) in enumerate(grid):
+        read = range(len(cells)) if reads_any or at == header else layout.used()
+        lacking = [column for column, cell in enumerate(cells, 1) if cell == _UNSAVED and column - 1 in read]
+        if lacking and at >= header:
+            message = f"the formula in {get_column_letter(lacking[0])}{line} has no saved value"
             file.error(line, message, "open the workbook in a spreadsheet program and save it, or type the value in")
-    return [row for row in grid if row[0] == header_line or row[0] not in lacking]
+        if not lacking or at <= header:
+            yield line, [cell.replace(_UNSAVED, "") for cell in cells]
 
 
-def _load(file: InputFile) -> tuple[dict[str, list[Line]], dict[str, Unsaved]]:
+def _load(file: InputFile) -> dict[str, list[Line]]:
     from openpyxl import load_workbook
 
     content = io.BytesIO(file.content())
     try:
-        with zipfile.ZipFile(content) as archive:
-            has_formulas = _scan(file, archive)
-        with warnings.catch_warnings():
+        with zipfile.ZipFile(content) as archive, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions that openpyxl would not write back
-            book = load_workbook(content, read_only=True, data_only=True, keep_links=False, rich_text=True)
-            grids, blanks = _visible_sheets(file, book.worksheets)
-            unsaved = {}
-            if has_formulas and blanks:  # openpyxl gives either the values or the formulas
-                book = load_workbook(content, read_only=True, keep_links=False)
-                unsaved = {name: _formulas(book[name], cells) for name, cells in blanks.items()}
-            return {name: grid for name, grid in grids.items() if grid or unsaved.get(name)}, unsaved
+            # openpyxl gives either the values or the formulas.
+            formulas = load_workbook(content, read_only=True, keep_links=False) if _scan(file, archive) else None
+            values = load_workbook(content, read_only=True, data_only=True, keep_links=False, rich_text=True)
+            return _visible_sheets(file, values, formulas)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # a damaged workbook can make openpyxl raise nearly anything
@@ -209,31 +196,16 @@ def _scan(file: InputFile, archive: zipfile.ZipFile) -> bool:
     return has_formulas
 
 
-def _formulas(sheet: Any, blanks: dict[int, list[int]]) -> Unsaved:
-    """Those of a sheet's blank cells that hold a formula."""
-    sheet.reset_dimensions()
-    found = (
-        (number, [column for column in blanks.get(number, ()) if cells[column].data_type == "f"])
-        for number, cells in enumerate(sheet.iter_rows(), 1)
-    )
-    return {number: columns for number, columns in found if columns}
-
-
-def _visible_sheets(file: InputFile, sheets: list[Any]) -> tuple[dict[str, list[Line]], dict[str, Unsaved]]:
-    """Each sheet's rows, and its cells that are written down without a value, as such a formula is."""
-    from openpyxl.cell.read_only import EMPTY_CELL
-
+def _visible_sheets(file: InputFile, values: Any, formulas: Any) -> dict[str, list[Line]]:
     grids: dict[str, list[Line]] = {}
-    blanks: dict[str, Unsaved] = {}
     cells_left, text_left = limits.WORKBOOK_CELLS, limits.WORKBOOK_UNPACKED_BYTES
-    for sheet in sheets:
+    for sheet in values.worksheets:
         if sheet.sheet_state != "visible":
             file.warn(0, f"the hidden sheet {quote(sheet.title)} is not read", "unhide it if need be", "unread-sheet")
             continue
-        grids[sheet.title] = []
-        sheet.reset_dimensions()  # the size that a sheet declares is often wrong
-        for number, cells in enumerate(sheet.iter_rows(), 1):
-            texts = ["" if cell.value is None else _shown(_unstruck(file, cell), cell.number_format) for cell in cells]
+        rows = zip_longest(_rows(sheet), _rows(formulas[sheet.title]) if formulas else (), fillvalue=())
+        for number, (cells, typed) in enumerate(rows, 1):
+            texts = [_cell_text(file, cell, source) for cell, source in zip_longest(cells, typed)]
             cells_left -= len(texts) + 1
             text_left -= (size := sum(map(len, texts)))
             if cells_left < 0 or text_left < 0:
@@ -242,26 +214,29 @@ def _visible_sheets(file: InputFile, sheets: list[Any]) -> tuple[dict[str, list[
                 raise file.fatal(number, message, "delete any far-away cells, or save the sheet as CSV", "limit")
             if size > limits.ROW_BYTES:
                 raise file.row_too_large(number)
-            if size:
-                grids[sheet.title].extend(filled_lines([(number, texts)]))
-            for column, cell in enumerate(cells):
-                # A formula that gave an empty text is saved with the type "str".
-                if cell.value is None and cell is not EMPTY_CELL and cell.data_type != "str":
-                    blanks.setdefault(sheet.title, {}).setdefault(number, []).append(column)
-    return grids, blanks
+            for row in filled_lines([(number, texts)]) if size else ():
+                grids.setdefault(sheet.title, []).append(row)
+    return grids
 
 
-def _unstruck(file: InputFile, cell: Any) -> Any:
-    """What a corpus strikes out, as an old price, is not read."""
-    if file.role != "document":
-        return str(cell.value) if isinstance(cell.value, list) else cell.value
-    if isinstance(cell.value, list):  # of runs with their own fonts
-        return "".join(str(it) for it in cell.value if isinstance(it, str) or not it.font.strike)
-    return "" if cell.font.strike else cell.value
+def _rows(sheet: Any) -> Any:
+    sheet.reset_dimensions()  # the size that a sheet declares is often wrong
+    return sheet.iter_rows()
 
 
-def _shown(value: Any, number_format: str | None) -> str:
-    pattern = (number_format or "")[:_LONGEST_FORMAT]
+def _cell_text(file: InputFile, cell: Any, source: Any) -> str:
+    """What a corpus strikes out, as an old price, is not read. `source` is the same cell with its formula, if any."""
+    value, is_corpus = cell.value, file.role == "document"
+    if value is None:  # a formula that gave an empty text is saved with the type "str"
+        return _UNSAVED if source and source.data_type == "f" and cell.data_type != "str" else ""
+    if isinstance(value, list):  # of runs with their own fonts
+        value = "".join(str(run) for run in value if isinstance(run, str) or not (is_corpus and run.font.strike))
+    elif is_corpus and cell.font.strike:
+        return ""
+    return _shown(value, (cell.number_format or "")[:_LONGEST_FORMAT])
+
+
+def _shown(value: Any, pattern: str) -> str:
     if isinstance(value, str):
         text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value) if "_x" in value else value
         return text.replace("\r\n", "\n").replace("\0", "")
@@ -296,8 +271,8 @@ def _number(value: float, pattern: str) -> str:
 
 def _date(value: date, pattern: str) -> str:
     """A date in digits is written year first, since the order in which Excel shows it depends on the reader."""
-    pattern = pattern.partition(";")[0]
-    if "mmm" not in pattern.lower() or "ddd" in pattern.lower() or "h" in pattern.lower():
+    pattern = pattern.partition(";")[0].lower()
+    if "mmm" not in pattern or "ddd" in pattern or "h" in pattern:
         return f"{value.year:04}-{value.month:02}-{value.day:02}"
     month = _MONTHS.split()[value.month - 1]
     parts = {"d": value.day, "dd": f"{value.day:02}", "mmm": month[:3], "yy": f"{value.year % 100:02}"}
@@ -307,7 +282,7 @@ def _date(value: date, pattern: str) -> str:
             return str(parts.get(code, month if code[0] == "m" else value.year))
         return part[1] or part[2] or ""
 
-    return _DATE_PART.sub(spell, pattern.lower())
+    return _DATE_PART.sub(spell, pattern)
 
 
 def _time(value: time, pattern: str) -> str:

@@ -17,7 +17,7 @@ from ragguard.core import limits
 from ragguard.core.rows import PAGE_BREAK
 from ragguard.core.wording import counted
 from ragguard.core.words import words
-from ragguard.load.formats.markdown import check_text_size, converted_rows, document_bytes
+from ragguard.load.formats.markdown import converted_rows
 from ragguard.load.html_text import QUESTION_MARKS, inert, spaced
 from ragguard.load.input_file import InputFile, Row, without_surrogates
 
@@ -44,7 +44,7 @@ class _Line(Struct):
 
 
 def read(file: InputFile) -> Iterator[Row]:
-    data = document_bytes(file)
+    data = file.content()
     _check_streams(file, data)
     try:
         with closing(pypdfium2.PdfDocument(data)) as document:
@@ -78,7 +78,7 @@ def _all_lines(file: InputFile, document: pypdfium2.PdfDocument) -> list[_Line]:
     characters = 0
     for page in document:
         with closing(page), closing(page.get_textpage()) as text:
-            check_text_size(file, characters := characters + text.count_chars())
+            file.check_text_size(characters := characters + text.count_chars())
     lines, pictures = [], []
     for number in range(1, len(document) + 1):
         with closing(document[number - 1]) as page:

@@ -10,7 +10,7 @@ from docutils import frontend, nodes, utils
 from docutils.parsers.rst import Parser
 
 from ragguard.core import limits
-from ragguard.load.formats.markdown import check_text_size, converted_rows, document_bytes
+from ragguard.load.formats.markdown import converted_rows
 from ragguard.load.html_text import QUESTION_MARKS, fenced, inert, spaced
 from ragguard.load.input_file import InputFile, Row
 
@@ -30,8 +30,8 @@ _SETTINGS = {
 
 
 def read(file: InputFile) -> Iterator[Row]:
-    source = file.decoded(document_bytes(file))
-    check_text_size(file, len(source))
+    source = file.text()
+    file.check_text_size(len(source))
     for number, line in enumerate(source.split("\n"), 1):
         if len(line.expandtabs()) > limits.RST_LINE:
             raise file.fatal(number, f"this line is longer than the limit of {limits.RST_LINE:,}", "wrap it", "limit")
@@ -56,7 +56,7 @@ class _Converter:
         self._substitutions |= {name: node.astext()[:1000] for name, node in document.substitution_defs.items()}
         return self._blocks(document, level)
 
-    def _blocks(self, parent: nodes.Element, level: int) -> Iterator[str]:
+    def _blocks(self, parent: nodes.Node, level: int) -> Iterator[str]:
         for node in parent.children:
             if not isinstance(node, nodes.Element) or isinstance(node, _UNSEEN) or "contents" in node["classes"]:
                 continue
@@ -67,14 +67,12 @@ class _Converter:
             elif isinstance(node, nodes.TextElement):
                 yield self._paragraph(node, level)
             elif isinstance(node, nodes.row):
-                yield f"| {' | '.join(self._one_line(cell) for cell in node.children)} |"
+                cells = (spaced(" ".join(self._blocks(cell, 0))) for cell in node.children)
+                yield f"| {' | '.join(cells)} |"
             elif isinstance(node, nodes.list_item):
                 yield "- " + "\n\n".join(self._blocks(node, level))
             elif not (isinstance(node, nodes.field) and node[0].astext() in ("orphan", "tocdepth", "nosearch")):
                 yield from self._blocks(node, level + isinstance(node, nodes.section))
-
-    def _one_line(self, cell: nodes.Node) -> str:
-        return spaced(" ".join(self._blocks(cell, 0))) if isinstance(cell, nodes.Element) else ""
 
     def _paragraph(self, node: nodes.TextElement, level: int) -> str:
         text = inert(spaced(self._text(node)))

@@ -49,54 +49,57 @@ def _promptfoo_rows(file: InputFile, configs: list[Any]) -> Iterator[Row]:
 
 def load_json(file: InputFile) -> LocatedList:
     """Every top-level value of a file, with the lines of the outer levels, where rows are."""
-    text = file.data_text()
+    scanner, values = _Scanner(file), LocatedList(1)
     try:
-        return _Scanner(file, text).values()
+        while scanner.peek():
+            values.lines.append(scanner.line)
+            values.append(scanner.value(1))
     except JsonFault as fault:
-        line = text.count("\n", 0, min(fault.position, len(text.rstrip()))) + 1
+        line = scanner.text.rstrip().count("\n", 0, fault.position) + 1
         raise file.fatal(line, fault.message, fault.remedy, fault.rule) from fault
+    return values
 
 
 class _Scanner:
     """Walks the outer objects and lists, and leaves each item of a list to the standard parser."""
 
-    def __init__(self, file: InputFile, text: str) -> None:
-        self.file = file
-        self.text = text
-        self.at = 0
-        self.line = 1
+    def __init__(self, file: InputFile) -> None:
+        self.file, self.text = file, file.data_text()
+        self.at, self.line = 0, 1
 
-    def values(self) -> LocatedList:
-        values = LocatedList(1)
-        while self._peek():
-            values.lines.append(self.line)
-            values.append(self._value(1))
-        return values
-
-    def _move(self, to: int) -> None:
-        self.line += self.text.count("\n", self.at, to)
-        self.at = to
-
-    def _peek(self) -> str:
+    def peek(self) -> str:
         """The next character that is not a space."""
         if space := _SPACE.match(self.text, self.at):
             self._move(space.end())
         return self.text[self.at : self.at + 1]
 
-    def _take(self, *wanted: str) -> str:
-        found = self._peek()
-        if found not in wanted:
-            raise JsonFault(self.at, f"not valid JSON: expecting {' or '.join(wanted)}")
-        self.at += 1
-        return found
-
-    def _value(self, level: int) -> Any:
-        start = self._peek()
-        if start == "[" and level <= _LOCATED_LEVELS:
-            return self._list()
-        if start == "{" and level < _LOCATED_LEVELS:
-            return self._object(level)
+    def value(self, level: int) -> Any:
+        if self.peek() == "[" and level <= _LOCATED_LEVELS:
+            items = LocatedList(self.line)
+            for line in self._items("]"):
+                items.lines.append(line)
+                items.append(self._whole())
+            return items
+        if self.peek() == "{" and level < _LOCATED_LEVELS:
+            mapping = LocatedDict(self.line)
+            for line in self._items("}"):
+                if self.peek() != '"':
+                    raise JsonFault(self.at, "not valid JSON: expecting a key in double quotes")
+                if (key := self._whole()) in mapping:
+                    raise repeated_key(self.at, key)
+                self._take(":")
+                mapping[key], mapping.lines[key] = self.value(level + 1), line
+            return mapping
         return self._whole()
+
+    def _items(self, closer: str) -> Iterator[int]:
+        """Stops at the start of each item, and gives its line."""
+        self.at += 1
+        mark = self._take(closer) if self.peek() == closer else ","
+        while mark != closer:
+            self.peek()
+            yield self.line
+            mark = self._take(",", closer)
 
     def _whole(self) -> Any:
         value, end = parse_value(self.text, self.at)
@@ -105,37 +108,15 @@ class _Scanner:
         self._move(end)
         return value
 
-    def _items(self, closer: str) -> Iterator[int]:
-        """Stops at the start of each item, and gives its line."""
+    def _take(self, *wanted: str) -> str:
+        if (found := self.peek()) not in wanted:
+            raise JsonFault(self.at, f"not valid JSON: expecting {' or '.join(wanted)}")
         self.at += 1
-        if self._peek() == closer:
-            self.at += 1
-            return
-        while True:
-            self._peek()
-            yield self.line
-            if self._take(",", closer) == closer:
-                return
+        return found
 
-    def _list(self) -> LocatedList:
-        items = LocatedList(self.line)
-        for line in self._items("]"):
-            items.lines.append(line)
-            items.append(self._whole())
-        return items
-
-    def _object(self, level: int) -> LocatedDict:
-        mapping = LocatedDict(self.line)
-        for line in self._items("}"):
-            if self._peek() != '"':
-                raise JsonFault(self.at, "not valid JSON: expecting a key in double quotes")
-            key = self._whole()
-            if key in mapping:
-                raise repeated_key(self.at, key)
-            self._take(":")
-            mapping.lines[key] = line
-            mapping[key] = self._value(level + 1)
-        return mapping
+    def _move(self, to: int) -> None:
+        self.line += self.text.count("\n", self.at, to)
+        self.at = to
 
 
 def _llamaindex_rows(file: InputFile, dataset: dict[str, Any]) -> Iterator[Row]:
