@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -147,7 +148,7 @@ class _Builder:
         if event.tag:
             raise self._error(event, f"the tag {quote(event.tag)} is not read", _QUOTE_IT)
         # YAML cuts `[$1,200]` at its comma and `order #12` at its mark, and what is left would be checked instead.
-        if rest := _CUT_TEXT.match(self.text, event.end_mark.index):
+        if rest := _CUT_TEXT.match(self.text, _end(event)):
             key = next((step for step in reversed(path) if isinstance(step, str)), "")
             if _WORDED_KEY.search(key):
                 self._note_cut(event, text + rest[0])
@@ -181,7 +182,7 @@ class _Builder:
             value = self._value(next(self.events), (*path, key))
             if key == "<<" and not event.style:
                 merged += value if isinstance(value, list) else [value]
-            elif start.flow_style and not event.style and _NO_COLON.match(self.text, event.end_mark.index):
+            elif start.flow_style and not event.style and _NO_COLON.match(self.text, _end(event)):
                 self._note_cut(event, f"…, {key}")
             else:
                 mapping[key], mapping.lines[key] = value, line
@@ -198,6 +199,10 @@ class _Builder:
 
 def _line(event: Any) -> int:
     return int(event.start_mark.line) + 1
+
+
+def _end(event: Any) -> int:
+    return int(event.end_mark.index)
 
 
 def _number_or_boolean(text: str) -> str | bool | int | float:
@@ -270,11 +275,8 @@ def repeated_key(position: int, key: str) -> JsonFault:
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in mapping:
-            raise KeyError(key)
-        mapping[key] = value
+    if len(mapping := dict(pairs)) < len(pairs):
+        raise KeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
     return mapping
 
 

@@ -39,10 +39,9 @@ def read(file: InputFile) -> Iterator[Row]:
     text = file.data_text()
     if file.format == "promptfoo" and text.strip() and "__expected" not in text.lower():
         raise file.fatal(1, "has no __expected column", "add one, or remove format: promptfoo", "missing-column")
-    return _plain_text_rows(file, text) if file.format == "txt" else _text_rows(file, text)
-
-
-def _text_rows(file: InputFile, text: str) -> Iterator[Row]:
+    may_be_plain = file.format == "txt" and not file.columns and file.role not in ("trace", "recording")
+    if may_be_plain and (rows := _plain_text_rows(file, text)) is not None:
+        return rows
     return table_rows(file, text_grid(file, text))
 
 
@@ -130,12 +129,11 @@ def _single_column(file: InputFile, grid: list[Line], separator: str) -> list[Li
     return [(line, [f"{separator} ".join(filter(None, cells))]) for line, cells in grid]
 
 
-def _plain_text_rows(file: InputFile, text: str) -> Iterator[Row]:
+def _plain_text_rows(file: InputFile, text: str) -> Iterator[Row] | None:
+    """None if the text is a table."""
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    if file.columns or file.role in ("trace", "recording"):
-        return _text_rows(file, text)
     if file.role == "message":
-        return _text_rows(file, text) if _is_table(file, text, []) else record_rows(file, _messages(lines))
+        return None if _is_table(file, text, []) else record_rows(file, _messages(lines))
     uncommented = [(number, line) for number, line in lines if not line.startswith("# ") and line != "sep=|"]
     barred = [line for _, line in uncommented if line.partition("\t")[0].find("|") > 0]
     if barred and len(barred) * 2 >= len(uncommented):
@@ -143,7 +141,7 @@ def _plain_text_rows(file: InputFile, text: str) -> Iterator[Row]:
         if not is_header or _is_usual_header(file, barred[0]):
             return record_rows(file, _barred(file, uncommented))
     if _is_table(file, text, uncommented):
-        return _text_rows(file, text)
+        return None
     if labelled := _LABELLED_QUESTION.search(text):
         from ragguard.load.formats.markdown import page_rows, source_page
 
