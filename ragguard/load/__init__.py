@@ -60,29 +60,30 @@ def read_documents(sources: Sequence[Source], tree: Tree, problems: list[Problem
 def _pages(source: Source, tree: Tree, problems: list[Problem]) -> list[Document]:
     """The documents of a folder or a glob, where a file that holds none is no fault while others do."""
     before = len(problems)
-    files = input_files(source, tree, problems, "document")
+    names = source_files(source, tree, problems)
+    files = _input_files(source, names, tree, "document")
     is_site = folder_of(source, tree) and not source.columns and any(format_of(file.name) in PAGES for file in files)
     documents: list[Document] = []
     unread: dict[str, list[str]] = {"empty-file": [], "unread-file": []}
     for file in files:
-        file.problems = []
         found = list(read_file(file, None))
-        if is_site and format_of(file.name) not in PAGES and any(it.rule == "chosen-columns" for it in file.problems):
+        is_page = format_of(file.name) in PAGES
+        if is_site and not is_page and any(it.rule == "chosen-columns" for it in file.problems):
             found = [it for it in found if it.title]  # a site's own data has prose too, but no questions
         documents += found
-        rules = set() if found else {problem.rule for problem in errors_in(file.problems)}
+        rules = {problem.rule for problem in errors_in(file.problems)}
         if not found and file.is_blank():
             unread["empty-file"].append(file.name)
-        elif not found and is_site and format_of(file.name) not in PAGES and rules.issubset(_OTHER_SHAPE):
+        elif not found and is_site and not is_page and rules.issubset(_OTHER_SHAPE):
             unread["unread-file"].append(file.name)
-        elif not (rules == {"no-rows"} and format_of(file.name) in PAGES):  # as one that only redirects
+        elif not (is_page and rules == {"no-rows"}):  # as one that only redirects
             problems += file.problems
-    for rule, names in unread.items():
-        if names:
-            message, remedy = f"no documents were found in {quote_all(names, 3)}", _UNREAD_REMEDIES[rule]
+    for rule, left_out in unread.items():
+        if left_out:
+            message, remedy = f"no documents were found in {quote_all(left_out, 3)}", _UNREAD_REMEDIES[rule]
             problems.append(Problem(source.file, source.line, message, remedy, rule, "warning"))
     if not documents and not errors_in(problems[before:]):
-        message = f"{quote(source.path or '')} holds no documents, only {quote_all(source_files(source, tree, []), 3)}"
+        message = f"{quote(source.path or '')} holds no documents, only {quote_all(names, 3)}"
         problems.append(Problem(source.file, source.line, message, "name the folder that holds the pages", "no-rows"))
     return documents
 
@@ -111,39 +112,22 @@ def read_traces(
 
 
 def _read(
-    sources: Sequence[Source],
-    tree: Tree,
-    problems: list[Problem],
-    role: Role,
-    share: Share = WHOLE,
-    *,
-    needs_expectations: bool = True,
-    has_judge: bool = False,
+    sources: Sequence[Source], tree: Tree, problems: list[Problem], role: Role, share: Share = WHOLE, **rules: Any
 ) -> Iterator[Any]:
+    """`rules` are further fields of each `InputFile`."""
     leads = share[0] == 0  # what cannot be divided falls to the first share
     for source in sources:
-        if source.row is None:
-            for file in input_files(source, tree, problems if leads else [], role):
-                for it in (file, *file.companions):
-                    it.problems, it.needs_expectations, it.has_judge = problems, needs_expectations, has_judge
-                try:
-                    yield from read_file(file, source.format, share)
-                except MessageLog:
-                    if leads:
-                        yield from _log_traces(file, problems)
-        elif leads:
-            manifest = InputFile(source.file, tree.path(source.file), role, {}, problems)
-            manifest.needs_expectations = needs_expectations
+        if source.row is not None and leads:
+            manifest = InputFile(source.file, tree.path(source.file), role, {}, problems, **rules)
             yield from inline_row(manifest, source.row, source.line)
+        names = source_files(source, tree, problems if leads else [])
+        for file in _input_files(source, names, tree, role, problems=problems, **rules):
+            try:
+                yield from read_file(file, source.format, share)
+            except MessageLog:
+                from ragguard.load.chat_logs import log_traces
 
-
-def _log_traces(file: InputFile, problems: list[Problem]) -> Iterator[Any]:
-    from ragguard.load.chat_logs import log_traces
-
-    try:
-        yield from log_traces(file)
-    except InputError as error:
-        problems += error.problems
+                yield from log_traces(file) if leads else ()
 
 
 def _name_documents(documents: Sequence[Document], problems: list[Problem]) -> None:
@@ -154,9 +138,17 @@ def _name_documents(documents: Sequence[Document], problems: list[Problem]) -> N
     for it in documents:
         yields = it.page and ((it.id == it.page and in_file[it.file] > 1) or format_of(it.file) in CONVERTED)
         (last if yields else first).append(it)
-    named = _given_ids(first, problems)
-    _derive_ids(first, named)
-    named |= {document.id for document in first} if last else set()
+    given: dict[str, Document] = {}
+    for document in first:
+        if not document.id or (earlier := given.setdefault(document.id, document)) is document:
+            continue
+        if document.text == earlier.text and document.title != earlier.title:
+            document.id = ""  # QnA Maker repeats an answer and its id for each wording of the question
+        else:
+            message = f"the id {quote(document.id)} is repeated (first at {earlier.file}:{earlier.line})"
+            problems.append(Problem(document.file, document.line, message, "give each its own id", "repeated-id"))
+    _derive_ids(first, set(given))
+    named = {document.id for document in first}
     for document in (document for document in last if document.id):
         if document.id in named:  # guide.pdf, beside guide.md
             whole = document.page + posixpath.splitext(document.file)[1]
@@ -164,19 +156,6 @@ def _name_documents(documents: Sequence[Document], problems: list[Problem]) -> N
         document.id = "" if document.id in named else document.id
         named.add(document.id)
     _derive_ids(last, named)
-
-
-def _given_ids(documents: Sequence[Document], problems: list[Problem]) -> set[str]:
-    named: dict[str, Document] = {}
-    for document in documents:
-        if not document.id or (first := named.setdefault(document.id, document)) is document:
-            continue
-        if document.text == first.text and document.title != first.title:
-            document.id = ""  # QnA Maker repeats an answer and its id for each wording of the question
-        else:
-            message = f"the id {quote(document.id)} is repeated (first at {first.file}:{first.line})"
-            problems.append(Problem(document.file, document.line, message, "give each its own id", "repeated-id"))
-    return set(named)
 
 
 def _derive_ids(documents: Sequence[Document], taken: set[str]) -> None:
@@ -198,21 +177,18 @@ def source_files(source: Source, tree: Tree, problems: list[Problem]) -> list[st
         if names := beir_files(path, tree):
             return names
     relative = ", which is relative to the manifest" * bool(source.file)
+    fault, remedy = "matches no file", f"check the pattern{relative}"
     if tree.is_file(path):
-        names, fault, remedy = [path, *_promptfoo_files(source, path, tree, problems)], "", ""
+        names = [path, *_promptfoo_files(source, path, tree, problems)]
     elif tree.is_folder(path):
-        found = (name for name in tree.glob(source_pattern(source, tree)) if could_be_read(name, source))
-        others = [name for name in found if not posixpath.basename(name).startswith("ragguard.")]
-        names = _readable(source, _not_our_own(others, source, tree), problems)
+        names = _folder_files(source, tree, problems)
         fault = "holds no file of a known format"
         remedy = "add one, or give format: beside path:" if source.file else "add one"
     elif is_pattern(path):
         names = _not_our_own(tree.glob(path), source, tree)
-        fault, remedy = "matches no file", f"check the pattern{relative}"
     else:
-        names = []
+        names, fault = [], "does not exist"
         guess = nearest(path, tree.glob(posixpath.join(glob.escape(posixpath.dirname(path)), "*")), 0.8)
-        fault = "does not exist"
         remedy = f"did you mean {quote(guess)}?" if guess else f"check the path{relative}"
     # Excel keeps such a lock file beside a workbook that is open.
     names = [name for name in names if name == path or not posixpath.basename(name).startswith("~$")]
@@ -259,8 +235,14 @@ def could_be_read(name: str, source: Source) -> bool:
     return bool(source.format or format_of(name)) or name.lower().endswith(_UNREAD_DOCUMENTS)
 
 
-def _readable(source: Source, found: list[str], problems: list[Problem]) -> list[str]:
+def _in_folder(source: Source, tree: Tree) -> list[str]:
+    names = tree.glob(source_pattern(source, tree))
+    return [name for name in names if not posixpath.basename(name).startswith("ragguard.")]
+
+
+def _folder_files(source: Source, tree: Tree, problems: list[Problem]) -> list[str]:
     """Those of a folder's files that hold rows."""
+    found = _not_our_own([name for name in _in_folder(source, tree) if could_be_read(name, source)], source, tree)
     if source.format:
         return [name for name in found if format_of(name) == source.format] or found
     if unread := [name for name in found if not format_of(name)]:
@@ -276,42 +258,35 @@ def folder_of(source: Source, tree: Tree) -> str | None:
     return path if source.path and not source.format and tree.is_folder(path) else None
 
 
-def page_name(source: Source, name: str) -> str | None:
-    """The path of a file below the folder or glob that found it, less its extension. None if it was named itself."""
-    path = _normal(source.path or "")
-    if name == path:
-        return None
-    literal = takewhile(lambda part: not is_pattern(part), path.split("/"))
-    folder = path if name.startswith(f"{path}/") else "/".join(literal)
-    return posixpath.splitext(name.removeprefix(f"{folder}/"))[0]
-
-
 def _normal(path: str) -> str:
     return posixpath.normpath(path.replace("\\", "/"))
 
 
-def input_files(source: Source, tree: Tree, problems: list[Problem], role: Role) -> list[InputFile]:
-    """The files of a source that hold such rows, each with those that belong to it. They report to `problems`."""
-    names, folder = source_files(source, tree, problems), folder_of(source, tree)
+def _input_files(source: Source, names: list[str], tree: Tree, role: Role, **more: Any) -> list[InputFile]:
+    """Those of a source's files that hold such rows, each with those that belong to it."""
+    path, folder = _normal(source.path or ""), folder_of(source, tree)
     if folder and role == "document":
         names = [name for name in names if not _is_tooling(name, name.removeprefix(f"{folder}/"), tree)]
     elif folder:  # a saved report or a PDF holds no cases; if nothing else is there, reading it says so
         names = [name for name in names if format_of(name) not in CONVERTED] or names
-    settings = source.encoding, bool(source.file)
-    files = [
-        InputFile(name, tree.path(name), role, source.columns, problems, page_name(source, name), *settings)
-        for name in names
-    ]
+    more |= {"columns": source.columns, "encoding": source.encoding, "in_manifest": bool(source.file)}
+    files = [InputFile(name, tree.path(name), role, page=_page_name(path, name), **more) for name in names]
     if files and (source.format == "beir" or files[0].page is None):
         files[0].companions, files = files[1:], files[:1]
     return files
 
 
+def _page_name(path: str, name: str) -> str | None:
+    """The path of a file below the folder or glob that found it, less its extension. None if it was named itself."""
+    literal = takewhile(lambda part: not is_pattern(part), path.split("/"))
+    folder = path if name.startswith(f"{path}/") else "/".join(literal)
+    return None if name == path else posixpath.splitext(name.removeprefix(f"{folder}/"))[0]
+
+
 def skipped_files(sources: Sequence[Source], tree: Tree, documents: Sequence[Document]) -> list[str]:
     """The files in the corpus's folders that gave no document, such as pictures. ragguard's own are not counted."""
     read = {document.file for document in documents}
-    found = (name for it in sources if folder_of(it, tree) for name in tree.glob(source_pattern(it, tree)))
-    return [name for name in found if name not in read and not posixpath.basename(name).startswith("ragguard.")]
+    return [name for it in sources if folder_of(it, tree) for name in _in_folder(it, tree) if name not in read]
 
 
 def _is_tooling(name: str, below: str, tree: Tree) -> bool:

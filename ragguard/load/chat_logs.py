@@ -7,18 +7,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice, repeat
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain, dropwhile, filterfalse, islice, repeat
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, structs
 
 from ragguard.core.errors import InputError, Problem, raise_errors
+from ragguard.core.reply_parts import listed
 from ragguard.core.rows import Message, Utterance, as_dicts
 from ragguard.core.wording import counted, quote, quote_all
 from ragguard.core.words import words
-from ragguard.load.columns import SAMPLE_ROWS, fit_layout, say_choices
+from ragguard.load.columns import SAMPLE_ROWS, record_layout, say_choices
 from ragguard.load.conversations import (
     is_messages,
     parse_messages,
@@ -35,9 +36,8 @@ from ragguard.load.formats import delimited, format_of, read_file, structured
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.parsers import line_at, load_yaml
 from ragguard.load.records import record_rows
-from ragguard.load.rows import RowError
 from ragguard.load.tables import HEADER_SEARCH_ROWS, filled_lines, find_header
-from ragguard.load.values import TRUTHS, written_value
+from ragguard.load.values import TRUTHS, RowError, maybe_written
 from ragguard.system.tree import as_text
 
 MOST_HISTORY = 10  # messages kept before a follow-up
@@ -57,22 +57,24 @@ _SMALL_TALK = frozenset(
 Record = tuple[int, Any]
 
 
-class _Row(Struct):
+class _Said(Struct):
+    """One message, and where it stands in the log."""
+
+    role: str
+    text: str
+    record: Any  # which may hold its sources
     position: int
     line: int
     topic: str | None
     turn: int | None
-    messages: list[Message]
     stranger: str | None  # its speaker's name, if that gives no role
-    record: Any
 
 
 class _Exchange(Struct):
-    row: _Row  # of the question
-    question: str
+    question: _Said
     history: tuple[Message, ...]
     tool_results: list[str] = []
-    answer: tuple[_Row, str] | None = None
+    answer: _Said | None = None
 
 
 def read_log(
@@ -83,12 +85,11 @@ def read_log(
 ) -> list[Utterance]:
     """Customers' messages, in order, from a chat log or a plain list. Warnings go to `problems`. Raises InputError."""
     file = InputFile(as_text(str(path)), path, "log", dict(columns or {}), encoding=encoding, in_manifest=False)
-    if (conversations := _conversations(file)) is None:
+    if (exchanges := _all_exchanges(file)) is None:
         file = InputFile(file.name, path, "message", file.columns, encoding=encoding, in_manifest=False)
         found = [message for message in read_file(file, None) if not _NOTE.match(message.text)]
     else:
-        asked = sorted(chain.from_iterable(map(_exchanges, conversations)), key=lambda it: it.row.position)
-        found = [Utterance(it.question, it.row.topic, it.row.line, it.history) for it in asked]
+        found = [Utterance(it.question.text, it.question.topic, it.question.line, it.history) for it in exchanges]
     raise_errors(file.problems)
     if not found:
         raise file.fatal(1, "holds no question from a customer", "check that their role is user or customer", "no-rows")
@@ -100,29 +101,33 @@ def read_log(
 def log_traces(file: InputFile) -> Iterator[Row]:
     """A trace for each question that the log has an answer to, with the sources that stand beside the answer."""
     columns = {"text" if field == "question" else field: name for field, name in file.columns.items()}
-    log = structs.replace(file, role="log", columns=columns)
-    records, unanswered = [], 0
-    for asked in chain.from_iterable(map(_exchanges, _conversations(log) or ())):
-        if asked.answer is None:
-            unanswered += 1
-            continue
-        row, answer = asked.answer
-        trace: dict[str, Any] = {"question": asked.question, "answer": answer, "topic": asked.row.topic}
-        trace |= {"history": as_dicts(asked.history) or None, "tool_results": asked.tool_results}
-        try:
-            records.append((asked.row.line, trace | reply_fields(log, row.record)))
-        except RowError as error:
-            file.error(row.line, error.message, error.remedy)
-    if not records:
+    try:
+        records = list(_answered(structs.replace(file, role="log", columns=columns)))
+        yield from record_rows(structs.replace(file, columns={}), records)
+    except InputError as error:
+        file.problems += error.problems
+
+
+def _answered(log: InputFile) -> Iterator[Record]:
+    exchanges = _all_exchanges(log) or []
+    unanswered = sum(it.answer is None for it in exchanges)
+    if unanswered == len(exchanges):
         remedy = "check that the roles are user and assistant"
-        raise file.fatal(1, "holds no question with its answer", remedy, "no-rows")
+        raise log.fatal(1, "holds no question with its answer", remedy, "no-rows")
     if unanswered:
-        file.warn(0, f"has {counted(unanswered, 'question')} with no answer", "export the answers too", "unread-trace")
-    return record_rows(structs.replace(file, columns={}), sorted(records, key=lambda it: it[0]))
+        log.warn(0, f"has {counted(unanswered, 'question')} with no answer", "export the answers too", "unread-trace")
+    for it in exchanges:
+        if it.answer:
+            trace: dict[str, Any] = {"question": it.question.text, "answer": it.answer.text, "topic": it.question.topic}
+            trace |= {"history": as_dicts(it.history) or None, "tool_results": it.tool_results}
+            try:
+                yield it.question.line, trace | reply_fields(log, it.answer.record)
+            except RowError as error:
+                log.error(it.answer.line, error.message, error.remedy)
 
 
-def _conversations(file: InputFile) -> list[list[_Row]] | None:
-    """None for a plain list of messages, whose own reader words whatever is wrong with it."""
+def _all_exchanges(file: InputFile) -> list[_Exchange] | None:
+    """In the log's order. None for a plain list of messages, whose own reader words whatever is wrong with it."""
     records = _records(file)
     try:
         top = list(islice(records, SAMPLE_ROWS))
@@ -136,97 +141,93 @@ def _conversations(file: InputFile) -> list[list[_Row]] | None:
             log.add(position, line, record)
         except ValueError as error:
             file.error(line, f"this conversation cannot be read: {error}", "correct or remove the row")
-    _settle_strangers(file, list(log.conversations.values()))
-    return list(log.conversations.values())
+    _settle_strangers(file, log.conversations.values())
+    return sorted(chain(*map(_exchanges, log.conversations.values())), key=lambda it: it.question.position)
 
 
 class _Log:
     def __init__(self, file: InputFile, sample: list[dict[str, Any]]) -> None:
         self._file, self._sample = file, sample
-        self.conversations: dict[str | int, list[_Row]] = {}  # by name, or else by the position of their one row
+        self.conversations: dict[str | int, list[_Said]] = {}  # by name, or else by the position of their one row
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._above: tuple[Any, int | None] = None, None  # the conversation and turn of the row before
 
     def is_chat(self, record: Any) -> bool:
         row = record if isinstance(record, dict) else {}
-        if (self._speakers(row) and self._layout(row).has("text")) or self._whole(record) is not None:
+        layout, fields, speakers = self._read(row)
+        if (speakers and layout.has("text")) or _whole(record, text := _text(fields, speakers)) is not None:
             return True
-        is_turn = self._field(row, "answer") or turn_number(self._field(row, "turn")) is not None
-        return self._text(row) is not None and bool(
-            _is_note(row) or (is_turn and self._field(row, "conversation") is not None)
-        )
+        is_turn = fields.get("answer") or turn_number(fields.get("turn")) is not None
+        return text is not None and bool(_is_note(row) or (is_turn and "conversation" in fields))
 
     def add(self, position: int, line: int, record: Any) -> None:
         """Raises ValueError."""
         row = record if isinstance(record, dict) else {}
-        topic, text, speakers = self._field(row, "topic"), self._text(row), self._speakers(row)
-        role = next(filter(None, map(speaker_role, speakers)), None)
+        layout, fields, speakers = self._read(row)
+        text, role = _text(fields, speakers), next(filter(None, map(speaker_role, speakers)), None)
         name = turn = stranger = None
-        if (whole := self._whole(record)) is not None:
-            parts = _parts(whole)
-            if text and not role and not any(Message("user", text) in said for _, said in parts):
-                parts.append((None, (Message("user", text),)))  # the list is only its history
+        if (whole := _whole(record, text)) is not None:
+            said = _messages_in(whole)
+            if text and not role and all(message != Message("user", text) for message, _ in said):
+                said.append((Message("user", text), None))  # the list is only its history
         elif text:
-            say_choices(self._file, self._layout(row), line)
-            name, turn = self._place(row)
-            answer = self._field(row, "answer")
-            stranger = speakers[0] if speakers and not (role or answer) else None
-            asked = Message(role or "user", text)
-            parts = [(row, (asked, Message("assistant", text_of(answer))) if answer else (asked,))]
+            say_choices(self._file, layout, line)
+            name, turn = self._place(fields, has_speaker=bool(speakers))
+            said = [(Message(role or "user", text), row)]
+            if answer := fields.get("answer"):
+                said.append((Message("assistant", text_of(answer)), row))
+            elif speakers and not role:
+                stranger = speakers[0]
         elif role or "" in row.values():  # a call to a tool, or a picture sent with no words
             return
         else:
             raise ValueError("it holds no message")
-        for part, messages in parts:
-            said = [message for message in messages if not _NOTE.match(message.content)]
-            if said and not _is_note(row):
-                found = _Row(position, line, topic if isinstance(topic, str) else None, turn, said, stranger, part)
+        topic = fields["topic"] if isinstance(fields.get("topic"), str) else None
+        for message, part in () if _is_note(row) else said:
+            if not _NOTE.match(message.content):
+                found = _Said(message.role, message.content, part, position, line, topic, turn, stranger)
                 self.conversations.setdefault(position if name is None else str(name), []).append(found)
 
-    def _whole(self, record: Any) -> Any:
-        """The row's list of messages. Where only the app's role is known, its answers must not pass for questions."""
-        if (found := _conversation_in(record)) is None and isinstance(record, dict) and not self._text(record):
-            lists = (value for value in record.values() if isinstance(value, list))
-            return next((it for it in lists if "assistant" in map(role_of, it[:2])), None)
-        return found
+    def _read(self, row: dict[str, Any]) -> tuple[Layout, dict[str, Any], list[str]]:
+        """A row's layout, its fields that are filled, and all that it says of its speaker."""
+        if (layout := self._layouts.get(tuple(row))) is None:
+            layout = self._layouts[tuple(row)] = record_layout(self._file, row, *self._sample)
+        fields = {field: it for field in layout.places if (it := row[layout.name_of(field)]) not in (None, "")}
+        if "speaker" not in self._file.columns:
+            return layout, fields, speakers_in(row.items())
+        return layout, fields, [str(fields.get("speaker") or "")] if layout.has("speaker") else []
 
-    def _place(self, row: dict[str, Any]) -> tuple[Any, int | None]:
-        name, turn = self._field(row, "conversation"), turn_number(self._field(row, "turn"))
+    def _place(self, fields: dict[str, Any], *, has_speaker: bool) -> tuple[Any, int | None]:
+        name, turn = fields.get("conversation"), turn_number(fields.get("turn"))
         above, its_turn = self._above
-        if name is None and turn is not None and its_turn is not None and turn + bool(self._speakers(row)) > its_turn:
+        if name is None and turn is not None and its_turn is not None and turn + has_speaker > its_turn:
             name = above  # a merged cell names only the first row; two speakers may share a turn
         self._above = name, turn
         return self._above
 
-    def _layout(self, row: dict[str, Any]) -> Layout:
-        if (keys := tuple(row)) not in self._layouts:
-            self._layouts[keys] = fit_layout(self._file, keys, [list(map(it.get, keys)) for it in (row, *self._sample)])
-        return self._layouts[keys]
 
-    def _field(self, row: dict[str, Any], field: str) -> Any:
-        value = row[layout.name_of(field)] if (layout := self._layout(row)).has(field) else None
-        return None if value == "" else value
-
-    def _speakers(self, row: dict[str, Any]) -> list[str]:
-        if "speaker" in self._file.columns:
-            return [str(self._field(row, "speaker") or "")] if self._layout(row).has("speaker") else []
-        return speakers_in(row.items())
-
-    def _text(self, row: dict[str, Any]) -> str | None:
-        text = self._field(row, "text")
-        if isinstance(text, list | dict) and self._speakers(row) and not is_messages(text):
-            return text_of(text)
-        return text if isinstance(text, str) and _conversation_in(text) is None else None
+def _text(fields: dict[str, Any], speakers: list[str]) -> str | None:
+    text = fields.get("text")
+    if isinstance(text, list | dict) and speakers and not is_messages(text):
+        return text_of(text)
+    return text if isinstance(text, str) and _conversation_in(text) is None else None
 
 
-def _parts(conversation: Any) -> list[tuple[Any, tuple[Message, ...]]]:
-    """What each message of a list says, beside its own record, which may hold its sources."""
+def _whole(record: Any, text: str | None) -> Any:
+    """A row's list of messages. Where only the app's role is known, its answers must not pass for questions."""
+    if (found := _conversation_in(record)) is None and isinstance(record, dict) and not text:
+        return next((it for it in record.values() if "assistant" in map(role_of, listed(it)[:2])), None)
+    return found
+
+
+def _messages_in(conversation: Any) -> list[tuple[Message, Any]]:
+    """Each message of a list or a transcript, beside its own record."""
     if not isinstance(conversation, list):
-        return [(None, parse_messages(conversation))]
+        return [(message, None) for message in parse_messages(conversation)]
     return [
-        (it, (*(Message("tool", text) for text in tool_texts([it])), *parse_messages([it])))
-        for it in conversation
-        if not _is_note(it)
+        (message, item)
+        for item in filterfalse(_is_note, conversation)
+        for message in (*(Message("tool", text) for text in tool_texts([item])), *parse_messages([item]))
     ]
 
 
@@ -243,23 +244,21 @@ def _is_note(row: Any) -> bool:
     return False
 
 
-def _settle_strangers(file: InputFile, conversations: list[list[_Row]]) -> None:
+def _settle_strangers(file: InputFile, conversations: Collection[list[_Said]]) -> None:
     """Where no speaker is known for a customer, that is whoever speaks first of those who talk with one person only."""
-    rows = [row for rows in conversations for row in rows]
-    has_customers = any(row.stranger is None and row.messages[0].role == "user" for row in rows)
+    has_customers = any(it.stranger is None and it.role == "user" for said in conversations for it in said)
     met: dict[str, set[str]] = {}
-    for conversation in conversations:
-        names = {row.stranger for row in conversation if row.stranger is not None}
+    for said in conversations:
+        names = {it.stranger for it in said if it.stranger is not None}
         for name in names:
             met.setdefault(name, set()).update(islice(names, 3))
     tally: dict[str, Counter[str]] = {"counted as a customer's": Counter(), "left out": Counter()}
-    for conversation in conversations:
-        names_in_order = (row.stranger for row in conversation if row.stranger and len(met[row.stranger]) <= 2)
-        customer = None if has_customers else next(names_in_order, None)
-        for row in (row for row in conversation if row.stranger is not None):
-            is_customer = row.stranger == customer or not (has_customers or row.stranger or len(met) > 1)
-            row.messages = [Message("user" if is_customer else "other", row.messages[0].content)]
-            tally["counted as a customer's" if is_customer else "left out"][row.stranger or ""] += 1
+    for said in conversations:
+        opener = next((it.stranger for it in said if it.stranger and len(met[it.stranger]) <= 2), None)
+        for it in (it for it in said if it.stranger is not None):
+            is_customer = not has_customers and (it.stranger == opener or met.keys() == {""})
+            it.role = "user" if is_customer else "other"
+            tally["counted as a customer's" if is_customer else "left out"][it.stranger or ""] += 1
     for fate, counts in tally.items():
         if counts:
             messages = counted(counts.total(), "message")
@@ -268,31 +267,24 @@ def _settle_strangers(file: InputFile, conversations: list[list[_Row]]) -> None:
             file.warn(0, message, remedy, "unknown-speaker")
 
 
-def _exchanges(rows: list[_Row]) -> list[_Exchange]:
-    """One conversation's questions, each with its history and answer. Turns give the order, if they leave no doubt."""
-    places = {(row.turn, row.messages[0].role) for row in rows if row.turn is not None}
-    if len(places) == len(rows):
-        rows.sort(key=lambda row: (row.turn, row.messages[0].role != "user"))
-    said: list[Message] = []
+def _exchanges(conversation: list[_Said]) -> list[_Exchange]:
+    """Its questions, each with its history and answer. Turns give the order, if they leave no doubt."""
+    if len({(it.turn, it.role) for it in conversation if it.turn is not None}) == len(conversation):
+        conversation.sort(key=lambda it: (it.turn, it.role != "user"))
+    earlier: list[Message] = []
     found: list[_Exchange] = []
     is_open = False  # whether the last question is still the one being answered
-    for row in rows:
-        for message in row.messages:
-            if message.role == "user" and (is_open := not _SMALL_TALK.issuperset(words(message.content))):
-                found.append(_Exchange(row, message.content, _history(said)))
-                said.append(message)
-            elif message.role == "assistant" and said:  # a greeting leads to nothing
-                if is_open:
-                    found[-1].answer = row, message.content
-                said.append(message)
-            elif message.role == "tool" and is_open:
-                found[-1].tool_results.append(message.content)
+    for said in conversation:
+        if said.role == "user" and (is_open := not _SMALL_TALK.issuperset(words(said.text))):
+            found.append(_Exchange(said, tuple(dropwhile(lambda it: it.role != "user", earlier[-MOST_HISTORY:]))))
+            earlier.append(Message("user", said.text))
+        elif said.role == "assistant":
+            if is_open:
+                found[-1].answer = said
+            earlier.append(Message("assistant", said.text))
+        elif said.role == "tool" and is_open:
+            found[-1].tool_results.append(said.text)
     return found
-
-
-def _history(said: Sequence[Message]) -> tuple[Message, ...]:
-    last = said[-MOST_HISTORY:]
-    return tuple(last[next((at for at, message in enumerate(last) if message.role == "user"), len(last)) :])
 
 
 def _conversation_in(value: Any, depth: int = 0) -> Any:
@@ -300,10 +292,7 @@ def _conversation_in(value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
         if "\n" in value and (_CUSTOMER_LINE.match(value) or (_APP_LINE.match(value) and _CUSTOMER_LINE.search(value))):
             return value
-        try:
-            value = written_value(value) if value.startswith(("[{", "[\n", '{"')) else None
-        except ValueError:
-            return None
+        value = maybe_written(value) if value.startswith(("[{", "[\n", '{"')) else None
     if is_messages(value):
         return value
     inner = value.values() if isinstance(value, dict) and depth < _DEEPEST else ()
@@ -355,7 +344,7 @@ def _is_one_conversation(file: InputFile, value: Any) -> bool:
     return not is_named and any(role_of(row) == "assistant" for row in value)
 
 
-def _table(file: InputFile, lines: Iterable[Line]) -> Iterator[Record]:
+def _table(file: InputFile, lines: list[Line]) -> Iterator[Record]:
     filled = filled_lines(lines)
     top = list(islice(filled, HEADER_SEARCH_ROWS))
     at = header[0] if (header := find_header(file, top)) else 0

@@ -66,10 +66,10 @@ class _Column(Struct):
         """A list is no score or count, wherever its noun stands, and chunks that are each one word are ids."""
         items = [item for cell in self.cells if isinstance(cell, list) for item in cell[:1]]
         if items and not self.noun:
-            as_in_a_reply = documents_key({self.name: items}) and all(map(is_document, items))
-            self.noun = next(
-                (it for it in ("chunk", "source") if it in self.mentions), "chunk" if as_in_a_reply else ""
-            )
+            if "chunk" in self.mentions or "source" in self.mentions:
+                self.noun = "chunk" if "chunk" in self.mentions else "source"
+            elif documents_key({self.name: items}) and all(map(is_document, items)):  # as in a reply
+                self.noun = "chunk"
         are_ids = items and all(isinstance(it, str | int) and _ID().fullmatch(str(it)) for it in items)
         if self.noun == "chunk" and (are_ids or self.name.endswith((" id", " ids"))):
             self.noun = "source"
@@ -109,6 +109,11 @@ def fit_layout(file: InputFile, names: Sequence[str], rows: Sequence[Sequence[An
     if spare := [_Column(at, _cells(rows, at), *_meaning(name)) for at, name in enumerate(names) if at not in taken]:
         _Chooser(file, layout, spare).choose()
     return layout
+
+
+def record_layout(file: InputFile, *records: dict[str, Any]) -> Layout:
+    """The fields among the first record's keys, given what all the records hold under them."""
+    return fit_layout(file, list(records[0]), [list(map(it.get, records[0])) for it in records])
 
 
 def _can_hold(file: InputFile, field: str, name: str, cells: list[Any]) -> bool:

@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import pairwise
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from ragguard.core.errors import Problem
-from ragguard.core.reply_parts import is_cut_off, listed, tool_results
+from ragguard.core.reply_parts import field, is_cut_off, listed, tool_results
 from ragguard.core.rows import MOST_MESSAGES, MOST_TURNS, Case, Message
 from ragguard.core.wording import quote
 from ragguard.core.words import fold, lazy, words
-from ragguard.load.columns import fit_layout
+from ragguard.load.columns import record_layout
 from ragguard.load.fields import CHAT_FIELDS, EXPECTATIONS, REPLY_SOURCES, Layout, plain
 from ragguard.load.input_file import InputFile, Row
-from ragguard.load.rows import RowError, Text, checked_row
-from ragguard.load.values import TRUTHS, gather, written_value
+from ragguard.load.rows import Text, checked_row
+from ragguard.load.values import TRUTHS, RowError, gather, maybe_written, written_value
 
 _ROLES = {
-    **dict.fromkeys(["user", "human", "customer", "question", "q", "query", "input"], "user"),
-    **dict.fromkeys(["assistant", "ai", "bot", "chatbot", "agent", "model", "gpt", "answer", "a"], "assistant"),
-    **dict.fromkeys(["response", "output"], "assistant"),
+    **dict.fromkeys("user human customer question q query input".split(), "user"),
+    **dict.fromkeys("assistant ai bot chatbot agent model gpt answer a response output".split(), "assistant"),
     **dict.fromkeys(["system", "developer"], "system"),
     **dict.fromkeys(["tool", "function"], "tool"),
 }
@@ -59,8 +57,7 @@ def text_of(content: Any) -> str:
         raise ValueError(f"a message holds {quote(str(content), 40)}, which is not text")
     if content.get("type") not in _TEXT_BLOCKS or content.get("thought"):
         return ""
-    key = next((key for key in ("text", "content", "refusal", "message_content") if key in content), None)
-    return text_of(content[key]) if key else ""
+    return text_of(field(content, "text", "content", "refusal", "message_content"))
 
 
 def role_of(message: Any) -> str | None:
@@ -77,14 +74,6 @@ def calls_tool(message: dict[str, Any]) -> bool:
     inner = _unwrapped(message)
     kinds = (part.get("type") for part in listed(inner.get("parts")) if isinstance(part, dict))
     return bool(inner.get("tool_calls")) or "tool_call" in kinds
-
-
-def content_of(message: dict[str, Any]) -> str:
-    inner = _unwrapped(message)
-    content = next((inner[key] for key in _CONTENT_KEYS if inner.get(key) is not None), None)
-    if content is None and not (calls_tool(message) or any(key in inner for key in _CONTENT_KEYS)):
-        raise ValueError("a message has no content")
-    return str(content) if type(content) in (int, float) else text_of(content)
 
 
 def is_messages(value: Any) -> bool:
@@ -126,7 +115,13 @@ def tool_texts(messages: Any) -> list[str]:
 
 def _said(item: Any) -> list[tuple[str, str]]:
     if role := role_of(item):
-        return [] if role == "tool" or calls_tool(item) else [(role, content_of(item))]
+        inner = _unwrapped(item)
+        if role == "tool" or calls_tool(item):
+            return []
+        if inner.keys().isdisjoint(_CONTENT_KEYS):
+            raise ValueError("a message has no content")
+        content = field(inner, *_CONTENT_KEYS)
+        return [(role, str(content) if type(content) in (int, float) else text_of(content))]
     if isinstance(item, dict) and item and all(str(key).lower() in _ROLES for key in item):
         return [(_ROLES[key.lower()], text_of(text)) for key, text in item.items()]
     if isinstance(item, list) and len(item) == 2 and isinstance(item[0], str):  # a role and its text, or a whole turn
@@ -191,9 +186,8 @@ def speaker_role(name: Any) -> str | None:
 
 def chat_row(file: InputFile, fields: dict[str, Any], line: int) -> Row | None:
     """As `checked_row`, for any row. A turn's `earlier` waits for `joined_turns`."""
-    if isinstance(asked := fields.get("question"), str) and asked.startswith(("[{", "[\n", "[ ")):
-        with suppress(ValueError):
-            fields["question"] = written if is_messages(written := written_value(asked)) else asked
+    if is_messages(asked := maybe_written(fields.get("question"))):
+        fields["question"] = asked
     if CHAT_FIELDS.isdisjoint(fields) and type(fields.get("question")) is not list:
         return checked_row(file, fields, line)
     try:
@@ -262,12 +256,9 @@ def reply_fields(file: InputFile, message: Any) -> dict[str, Any]:
     if not isinstance(message, dict):
         return {}
     message = spread(message)
-    layout = fit_layout(file, list(message), [list(message.values())])
-    layout.places = {field: at for field, at in layout.places.items() if field in REPLY_SOURCES}
-    try:
-        return gather(layout, list(message.values()), cells=False) | {"cut_off": is_cut_off(message)}
-    except ValueError as error:
-        raise RowError(str(error), "write it as a list") from None
+    layout = record_layout(file, message)
+    layout.places = {name: at for name, at in layout.places.items() if name in REPLY_SOURCES}
+    return gather(layout, list(message.values()), cells=False) | {"cut_off": is_cut_off(message)}
 
 
 def spread(record: dict[str, Any]) -> dict[str, Any]:
@@ -289,29 +280,19 @@ def _part(file: InputFile, line: int, read: Any, value: Any) -> Any:
 
 
 def _messages(value: Any) -> tuple[Message, ...]:
+    for item in listed(maybe_written(value)):
+        if isinstance(item, dict) and (name := next((name for name in EXPECTATIONS if name in item), None)):
+            raise RowError(f"a message has {name}, but only a question is checked", "list the questions as turns")
     try:
-        value = _written(value)
-        for item in listed(value):
-            if isinstance(item, dict) and (name := next((name for name in EXPECTATIONS if name in item), None)):
-                raise RowError(f"a message has {name}, but only a question is checked", "list the questions as turns")
-        return parse_messages(value)
+        return parse_messages(written_value(value))
     except ValueError as error:
         raise RowError(f"these messages cannot be read: {error}", _AS_MESSAGES) from None
 
 
 def _variables(value: Any) -> dict[str, Any] | None:
-    try:
-        value = _written(value)
-    except ValueError:
-        value = None
-    if not isinstance(value, dict):
+    if not isinstance(value := maybe_written(value), dict):
         raise RowError("vars is not a mapping", 'write it as {"plan": "pro"}, or give each a column such as vars.plan')
     return dict(value) or None
-
-
-def _written(value: Any) -> Any:
-    written = written_value(value.strip()) if isinstance(value, str) else None
-    return value if written is None else written
 
 
 def joined_turns(rows: list[Case], problems: list[Problem], needs_expectations: bool = True) -> list[Case]:
@@ -334,7 +315,12 @@ def joined_turns(rows: list[Case], problems: list[Problem], needs_expectations: 
         turns.sort(key=lambda row: row.turn)
         faults = list(_faults(turns, needs_expectations))
         problems += faults or _gaps(turns)
-        cases += [] if faults else [it for it in _linked(turns) if it.expect or it.draft or not needs_expectations]
+        first, questions = turns[0], tuple(row.question for row in turns)
+        for at, row in enumerate([] if faults else turns):
+            row.conversation, row.turn = first.conversation, at + 1 if row.conversation else 0
+            row.history, row.vars, row.earlier = first.history, first.vars, questions[:at]
+            if row.expect or row.draft or not needs_expectations:
+                cases.append(row)
     return cases
 
 
@@ -359,18 +345,9 @@ def _faults(turns: list[Case], needs_expectations: bool) -> Iterator[Problem]:
 
 def _gaps(turns: list[Case]) -> list[Problem]:
     """A warning only, as cases picked from a log may keep the numbers that they had there."""
-    start = min(turns[0].turn, 1)
-    for number, row in enumerate(turns, start):
+    for number, row in enumerate(turns, min(turns[0].turn, 1)):
         if row.conversation and row.turn > number:
             message = f"{quote(row.conversation)} has no turn {number}"
             remedy = "add it, or this question is asked without it"
             return [Problem(row.file, row.line, message, remedy, "unread-text", "warning")]
     return []
-
-
-def _linked(turns: list[Case]) -> list[Case]:
-    first, questions = turns[0], tuple(row.question for row in turns)
-    for at, row in enumerate(turns):
-        row.conversation, row.turn = first.conversation, at + 1 if row.conversation else 0
-        row.history, row.vars, row.earlier = first.history, first.vars, questions[:at]
-    return turns

@@ -7,18 +7,20 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import Any
 
+from msgspec import Struct
+
 from ragguard.core import limits
 from ragguard.core.wording import quote, quote_all
-from ragguard.load.columns import fit_layout, say_choices
+from ragguard.load.columns import record_layout, say_choices
 from ragguard.load.fields import REQUIRED, Layout, Line
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.parsers import line_at, load_yaml
-from ragguard.load.records import record_rows
-from ragguard.load.rows import RowError
+from ragguard.load.records import Records, record_rows
+from ragguard.load.values import RowError, as_list
 
 Assertion = tuple[str, Any]  # its type and its value
 
@@ -38,6 +40,7 @@ _TYPE = re.compile(
     r"|similar.*|search-rubric|conversation-relevance|max-score|guardrails|meteor|gleu|ruby|pi|agent-rubric)"
 )
 _VARIABLE = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
+_VARIABLE_COLUMN = re.compile(r"(?!__).|__metadata:(?:topic|category)$")
 _MARKUP = re.compile(r"\{[{%#]")
 _GIVE_A_JUDGE = "give the suite faithfulness: {judge: llm, url: ..., model: ...}"
 _USE_OTHERS = "use contains, contains-all, contains-any, not-contains, equals, similar, factuality or is-refusal"
@@ -47,19 +50,15 @@ _LOADED = ("file://", "package:")
 
 
 def assertion_rows(file: InputFile, layout: Layout, lines: Iterable[Line]) -> Iterator[Row]:
-    def records() -> Iterator[tuple[int, dict[str, Any]]]:
+    def records() -> Records:
         for line, cells in lines:
             named = list(zip(layout.names, cells, strict=True))
-            variables = {name.removeprefix("__metadata:"): cell for name, cell in named if not _is_special(name)}
+            variables = {name.removeprefix("__metadata:"): cell for name, cell in named if _VARIABLE_COLUMN.match(name)}
             assertions = [_written(cell) for name, cell in named if cell and name.lower().startswith("__expected")]
             default = file.default_test
             yield from _record(file, line, _part(default, "vars", dict) | variables, [*_checks(default), *assertions])
 
     return record_rows(file, records(), whole=False)
-
-
-def _is_special(name: str) -> bool:
-    return not name or (name.startswith("__") and name not in ("__metadata:topic", "__metadata:category"))
 
 
 def _written(cell: str) -> Assertion:
@@ -89,7 +88,7 @@ def is_promptfoo(value: Any) -> bool:
 def named_files(config: Any) -> list[str]:
     """The paths or globs, from the config's folder, of the tests and the default test that it keeps elsewhere."""
     tests = config.get("tests") if isinstance(config, dict) else None
-    named = [*(tests if isinstance(tests, list) else [tests]), tests and config.get("defaultTest")]
+    named = [*as_list(tests), tests and config.get("defaultTest")]
     return [path for item in named if (path := _path_in(item))]
 
 
@@ -98,7 +97,7 @@ def _path_in(item: Any) -> str | None:
     return item.removeprefix("file://") if is_file else None
 
 
-def configured_tests(file: InputFile, configs: list[Any]) -> Iterator[tuple[int, dict[str, Any]]]:
+def configured_tests(file: InputFile, configs: list[Any]) -> Records:
     """The tests that a file itself holds. Those of the files that it names, its companions, get its default test."""
     for config in configs:
         tests = config.get("tests") or [] if isinstance(config, dict) else config
@@ -135,8 +134,8 @@ def _default_test(file: InputFile, config: Any) -> Any:
     if elsewhere := _kept_elsewhere(default):
         message = f"defaultTest refers to {quote(elsewhere)}, which is not loaded"
         raise file.fatal(line_at(config, ["defaultTest"]), message, "write its content in its place")
+    checks = [{"type": kind, "value": value} for kind, value in _checks(default, config)]
     for companion in file.companions:
-        checks = [{"type": kind, "value": value} for kind, value in _checks(default, config)]
         companion.default_test = {"vars": _part(default, "vars", dict), "assert": checks}
     return default
 
@@ -157,7 +156,7 @@ def _kept_elsewhere(test: Any) -> str | None:
     """The file or reference that stands for a test, for its variables or for its assertions."""
     parts = [test, test.get("vars"), test.get("assert")] if isinstance(test, dict) else [test]
     for part in parts:
-        for item in part if isinstance(part, list) else [part]:
+        for item in as_list(part):
             if isinstance(item, str) and item:
                 return item
         if isinstance(part, dict) and "$ref" in part:
@@ -171,12 +170,10 @@ def _part(mapping: Any, key: str, kind: Any) -> Any:
     return value if isinstance(value, kind) else (kind[0] if isinstance(kind, tuple) else kind)()
 
 
-def _record(
-    file: InputFile, line: int, variables: dict[str, Any], assertions: list[Assertion]
-) -> Iterator[tuple[int, dict[str, Any]]]:
+def _record(file: InputFile, line: int, variables: dict[str, Any], assertions: list[Assertion]) -> Records:
     file.require_role("promptfoo", "case", "trace", "message")
     asked = REQUIRED[file.role][0]
-    layout = fit_layout(file, list(variables), [list(variables.values())] * 2)  # one test is evidence enough
+    layout = record_layout(file, variables, variables)  # one test is evidence enough
     question = layout.name_of(asked)
     if isinstance(variables.get(question), list) and all(isinstance(it, str) for it in variables[question]):
         for wording in variables[question]:  # promptfoo runs the test once for each
@@ -186,7 +183,8 @@ def _record(
         say_choices(file, Layout(layout.names, layout.places, chosen={asked: layout.chosen[asked]}), line)
     others = [name for at, name in enumerate(variables) if [at] not in layout.places.values()]
     if len(others) > 1:  # a variable that only fills a gap is not the question
-        fillers = set().union(*map(_names_in, [*variables.values(), *(value for _, value in assertions)]))
+        texts = (it for value in [*variables.values(), *(value for _, value in assertions)] for it in as_list(value))
+        fillers = {name for text in texts if isinstance(text, str) for name in _VARIABLE.findall(text)}
         others = [name for name in others if name not in fillers]
     if not question and (len(others) != 1 or asked in file.columns):
         raise file.fatal(line, "no variable is plainly the question", file.columns_hint(asked, layout.names))
@@ -212,12 +210,18 @@ def _add_expectations(
     waiting, unchecked = [], []
     for written, value in assertions:
         kind = written.replace("icontains", "contains")
-        if _FIELDS.get(kind) == "rubric" and not file.has_judge:
+        field = _FIELDS.get(kind)
+        if field == "rubric" and not file.has_judge:
             waiting.append(written)
-        elif kind not in _FIELDS or (refuses and _FIELDS[kind] == "fact"):  # no document holds a refusal's words
+        elif field is None or (refuses and field == "fact"):  # no document holds a refusal's words
             unchecked.append(written)
+        elif field == "unanswerable":
+            record[field] = True
+        elif field == "rubric":
+            record[field] = " ".join([*record.get(field, "").split(), *map(str, as_list(variables.fill(value)))])
         else:
-            _translate(kind, _listed(kind, variables.fill(value)), record)
+            texts = _listed(kind, variables.fill(value))
+            record.setdefault(field, []).extend([{"any": texts}] if kind == "contains-any" else as_list(texts))
     # With no assertion, promptfoo only shows the answer to a person.
     only_shows = file.needs_expectations and record.keys() <= {"id", "topic", "question"}
     if len(waiting + unchecked) == len(assertions) and (assertions or only_shows):
@@ -228,34 +232,17 @@ def _add_expectations(
         file.warn(line, message + ", so this test is a draft" * ("draft" in record), remedy, "unchecked-assertion")
 
 
-def _translate(kind: str, value: Any, record: dict[str, Any]) -> None:
-    field, values = _FIELDS[kind], value if isinstance(value, list) else [value]
-    if field == "unanswerable":
-        record[field] = True
-    elif field == "rubric":
-        record[field] = " ".join([*record.get(field, "").split(), *map(str, values)])
-    else:
-        record.setdefault(field, []).extend([{"any": value}] if kind == "contains-any" else values)
-
-
-def _names_in(value: Any) -> set[str]:
-    """The variables that a text, or a list of texts, refers to."""
-    texts = value if isinstance(value, list) else [value]
-    return {name for text in texts if isinstance(text, str) for name in _VARIABLE.findall(text)}
-
-
 def _refuse_loading(value: Any) -> None:
-    for text in value if isinstance(value, list) else [value]:
+    for text in as_list(value):
         if isinstance(text, str) and text.lstrip().startswith(_LOADED):
             raise RowError(f"{quote(text)} is not loaded", "write its content in its place")
 
 
-class _Variables:
+class _Variables(Struct):
     """One test's variables, which may refer to each other. Raises RowError."""
 
-    def __init__(self, written: Mapping[str, Any]) -> None:
-        self._written = written
-        self._filled: dict[str, str] = {}
+    written: dict[str, Any]
+    filled: dict[str, str] = {}
 
     def fill(self, value: Any, within: tuple[str, ...] = ()) -> Any:
         if isinstance(value, list):
@@ -275,8 +262,8 @@ class _Variables:
         return "".join(parts)
 
     def _value(self, name: str, within: tuple[str, ...]) -> str:
-        if name not in self._filled:
-            value = self._written.get(name)
+        if name not in self.filled:
+            value = self.written.get(name)
             if value is None:
                 raise RowError(f"this test has no variable {quote(name)}", "give it a value, or write the text out")
             if not isinstance(value, str):
@@ -284,5 +271,5 @@ class _Variables:
             if name in within or len(within) > limits.NESTING:
                 message = f"the variable {quote(name)} refers to itself, or is nested too deeply"
                 raise RowError(message, "write its text out")
-            self._filled[name] = self.fill(value, (*within, name))
-        return self._filled[name]
+            self.filled[name] = self.fill(value, (*within, name))
+        return self.filled[name]

@@ -12,7 +12,7 @@ from ragguard.core.reply_parts import listed
 from ragguard.core.rows import MOST_TURNS
 from ragguard.core.wording import quote, quote_all
 from ragguard.core.words import lazy
-from ragguard.load.columns import SAMPLE_ROWS, fit_layout, say_choices
+from ragguard.load.columns import SAMPLE_ROWS, record_layout, say_choices
 from ragguard.load.conversations import (
     TOO_MANY_TURNS,
     UNNAMED,
@@ -22,20 +22,12 @@ from ragguard.load.conversations import (
     is_messages,
     spread,
 )
-from ragguard.load.fields import (
-    CHAT_FIELDS,
-    EXPECTATIONS,
-    REQUIRED,
-    Layout,
-    fields_of,
-    find_layout,
-    plain,
-)
+from ragguard.load.fields import CHAT_FIELDS, EXPECTATIONS, REQUIRED, Layout, fields_of, find_layout, plain
 from ragguard.load.html_text import QUESTION_MARKS
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.parsers import LocatedDict, line_at
 from ragguard.load.rows import quick_row
-from ragguard.load.values import gather
+from ragguard.load.values import RowError, as_list, gather
 
 _MOST_LAYOUTS = 1000  # kept at once, for logs whose keys differ in every row
 _OF_EVERY_TURN = ("topic", "forbidden", "draft", "quarantine")
@@ -68,8 +60,8 @@ def record_rows(file: InputFile, records: Iterable[tuple[int, Any]], *, whole: b
             unseen = {field: column for field, column in unseen.items() if not known[0].has(field)}
         if known[1] and (row := quick_row(file, record, line)):
             yield row
-        elif _turns_key(known[0], record):
-            yield from record_rows(file, _turns(file, known[0], record, line), whole=False)
+        elif key := _turns_key(known[0], record):
+            yield from record_rows(file, _turns(file, known[0], record, key, line), whole=False)
             unseen.clear()
         elif row := _row(file, known[0], record, line):
             yield row
@@ -114,22 +106,21 @@ def _sampled(file: InputFile, records: Records) -> tuple[list[dict[str, Any]], R
 
 def _nests_fields(file: InputFile, record: dict[str, Any]) -> bool:
     """Whether rows keep some of their fields a level down. Only a log is searched there if it is whole without."""
-    if len(spread_out := spread(record)) == len(record):
+    if spread(record) == record:
         return False
-    layout = fit_layout(file, list(spread_out), [list(spread_out.values())])
+    layout = record_layout(file, spread(record))
     nested = [field for field in layout.chosen if layout.name_of(field) not in record]
     return bool(nested) if file.role in ("trace", "recording") else REQUIRED[file.role][0] in nested
 
 
 def _layout(file: InputFile, record: dict[str, Any], sample: list[dict[str, Any]], line: int) -> tuple[Layout, bool]:
     """The layout of rows with this one's keys, and whether each field stands under its own name."""
-    keys = list(record)
-    rows = [[row.get(key) for key in keys] for row in (record, *sample) if row is record or row != record]
-    layout = fit_layout(file, keys, rows)
-    if sample and record is sample[0] and is_message_log(file, layout, rows):
+    records = [record, *(other for other in sample if other is record or other != record)]
+    layout = record_layout(file, *records)
+    if sample and record is sample[0] and is_message_log(file, layout, [list(map(it.get, record)) for it in records]):
         raise MessageLog
     say_choices(file, layout, line)
-    own_names = all([keys[place] for place in places] == [field] for field, places in layout.places.items())
+    own_names = all([layout.names[at] for at in places] == [field] for field, places in layout.places.items())
     return layout, own_names and not (layout.misfits or file.columns or layout.has("answerable", *CHAT_FIELDS))
 
 
@@ -141,9 +132,8 @@ def _turns_key(layout: Layout, record: dict[str, Any]) -> str:
     return layout.name_of("turns") or (key if is_messages(record.get(key)) else "")
 
 
-def _turns(file: InputFile, layout: Layout, record: dict[str, Any], line: int) -> Iterator[tuple[int, Any]]:
+def _turns(file: InputFile, layout: Layout, record: dict[str, Any], key: str, line: int) -> Records:
     """A conversation's turns, as the rows that a table would have for them."""
-    key = _turns_key(layout, record)
     turns = record[key]
     if is_messages(turns):
         yield line, {"messages" if name == key else name: value for name, value in record.items()}
@@ -163,23 +153,20 @@ def _turns(file: InputFile, layout: Layout, record: dict[str, Any], line: int) -
             its_line = line_at(turns, [at], line)
             own = {"question": turn} if isinstance(turn, str) else turn
             if isinstance(own, dict) or _as_record(file, own, its_line):
-                shared = (*_OF_EVERY_TURN, *(() if at else ("history", "vars")))
-                yield its_line, _as_turn(file, own, layout, record, shared) | {"conversation": name, "turn": at + 1}
+                yield its_line, _as_turn(file, own, at, layout, record) | {"conversation": name, "turn": at + 1}
 
 
-def _as_turn(
-    file: InputFile, turn: dict[str, Any], layout: Layout, record: dict[str, Any], shared: Iterable[str]
-) -> dict[str, Any]:
+def _as_turn(file: InputFile, turn: dict[str, Any], at: int, layout: Layout, record: dict[str, Any]) -> dict[str, Any]:
+    """With what its conversation states for it. Later turns get the history and variables from the first."""
     own, merged = find_layout(file, turn), dict(turn)
-    for field in (field for field in shared if layout.has(field)):
-        value = record[layout.name_of(field)]
-        if not own.has(field):
+    for field in filter(layout.has, _OF_EVERY_TURN if at else (*_OF_EVERY_TURN, "history", "vars")):
+        value, key = record[layout.name_of(field)], own.name_of(field)
+        if not key:
             merged[layout.name_of(field)] = value
         elif field == "forbidden":
-            both = (value, turn[own.name_of(field)])
-            merged[own.name_of(field)] = [it for part in both for it in (part if isinstance(part, list) else [part])]
-        elif field == "vars" and isinstance(value, dict) and isinstance(turn[own.name_of(field)], dict):
-            merged[own.name_of(field)] = value | turn[own.name_of(field)]
+            merged[key] = as_list(value) + as_list(turn[key])
+        elif field == "vars" and isinstance(value, dict) and isinstance(turn[key], dict):
+            merged[key] = value | turn[key]
     return merged
 
 
@@ -220,8 +207,8 @@ def _row(file: InputFile, layout: Layout, record: dict[str, Any], line: int) -> 
         return None
     try:
         fields = gather(layout, list(record.values()), cells=False)
-    except ValueError as error:
-        file.error(line, str(error), "write it as a list")
+    except RowError as error:
+        file.error(line, error.message, error.remedy)
         return None
     if fields.get("draft") is True and fields.get("fact") in ("", [], [""]):  # which is left for pin to fill in
         del fields["fact"]
@@ -275,7 +262,7 @@ def _is_row(file: InputFile, value: Any, *, in_list: bool = False) -> bool:
         return True
     by_words = in_list and "content" not in value  # as a message has
     nested = any(column.partition(".")[0] in value for column in file.columns.values() if "." in column)
-    layout = fit_layout(file, list(value), [list(value.values())]) if by_words else find_layout(file, value)
+    layout = record_layout(file, value) if by_words else find_layout(file, value)
     held = [value[layout.name_of(field)] for field in REQUIRED[file.role] if layout.has(field)]
     is_conversation = layout.has("turns") and isinstance(value[layout.name_of("turns")], list)
     held += [value[layout.name_of("conversation")]] if is_messages(value.get(layout.name_of("conversation"))) else []

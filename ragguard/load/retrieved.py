@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
+from types import NoneType
 from typing import Any
 
 from ragguard.core.reply_parts import ELLIPSES, first, snake
@@ -30,6 +31,7 @@ _WORDS = {
 _WRAPPERS = ("node", "document", "_source", "payload", "chunk", "entry", "doc", "faq", "content", "source")
 _METADATA = ("metadata", "meta")
 _GRADES = ("high", "medium", "low")
+_KINDS = {bool: "true or false", str: "text", dict: "a mapping", list: "a list", tuple: "a list", NoneType: "empty"}
 _PLACEHOLDERS = ("", "unknown", "none", "n/a")
 _ENDING = r"\.(?:pdf|docx?|pptx?|xlsx?|html?|md|txt|csv|json|png|jpe?g)(?:#[\w=&.-]{1,80})?"
 _NAME = rf"((?:https?://)?[^\s:|][^\n:|]{{0,200}}?{_ENDING}):\s"
@@ -134,7 +136,7 @@ def _field_named(key: str) -> str | None:
 def _text(every: list[dict[str, Any]], worded: Mapping[str | None, list[Any]]) -> str | None:
     """A snippet is marked as a person would mark it, so that its document can be read in the corpus."""
     text = first(it for mapping in every for key in _TEXTS if not isinstance(it := mapping.get(key), dict))
-    if isinstance(text, bool) or not isinstance(text, (str, int, float, type(None))):
+    if isinstance(text, bool) or not isinstance(text, str | int | float | None):
         raise ValueError(f"the text of a retrieved document is {_kind(text)}")
     marked = (it if it.endswith(ELLIPSES) else f"{it}…" for it in map(str, worded["snippet"]))
     return None if (text := first(chain([text], worded["text"], marked))) is None else str(text)
@@ -171,12 +173,4 @@ def finite_number(value: Any) -> float | None:
 
 
 def _kind(value: Any) -> str:
-    kinds = {
-        bool: "true or false",
-        str: "text",
-        dict: "a mapping",
-        list: "a list",
-        tuple: "a list",
-        type(None): "empty",
-    }
-    return next((name for kind, name in kinds.items() if isinstance(value, kind)), "a number")
+    return next((name for kind, name in _KINDS.items() if isinstance(value, kind)), "a number")

@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import msgspec
@@ -16,23 +15,15 @@ from ragguard.core.reply_parts import tool_results
 from ragguard.core.rows import Case, Document, Expectations, Reply, Retrieved, Utterance
 from ragguard.core.settings import Pattern, worded
 from ragguard.core.wording import quote
-from ragguard.load.input_file import InputFile, Role, Row
+from ragguard.load.input_file import InputFile, Row
 from ragguard.load.retrieved import is_named, named_pieces, parse_retrieved
 from ragguard.load.schema import schema_problems
-from ragguard.load.values import quarantines
+from ragguard.load.values import RowError, quarantine_reason
 
 Text = Annotated[str, Meta(pattern=r"\S")]
 Texts = Annotated[list[Text], Meta(min_length=1)]
 
 _HIGHEST_GRADE = 1_000_000
-
-
-class RowError(Exception):
-    """Fields that are each sound, but make no sense together."""
-
-    def __init__(self, message: str, remedy: str) -> None:
-        self.message = message
-        self.remedy = remedy
 
 
 class Wordings(Struct, forbid_unknown_fields=True):
@@ -85,18 +76,16 @@ class TraceFields(CaseFields, gc=False):
 
 def quick_row(file: InputFile, fields: dict[str, Any], line: int) -> Row | None:
     """The row, if `fields` is sound as it stands. Keys that are no field are ignored."""
-    kind, build = _BUILDERS[file.role]
     try:
-        return build(msgspec.convert(fields, kind), file, line)
+        return _row(file, fields, line)
     except (msgspec.ValidationError, RowError):
         return None
 
 
 def checked_row(file: InputFile, fields: dict[str, Any], line: int) -> Row | None:
     """The row, or else None, with all that is wrong with it added to the file's problems."""
-    kind, build = _BUILDERS[file.role]
     try:
-        return build(msgspec.convert(fields, kind), file, line)
+        return _row(file, fields, line)
     except RowError as error:
         file.error(line, error.message, error.remedy)
     except msgspec.ValidationError as error:
@@ -106,60 +95,51 @@ def checked_row(file: InputFile, fields: dict[str, Any], line: int) -> Row | Non
     return None
 
 
-def _document(fields: DocumentFields, file: InputFile, line: int) -> Document:
+def _row(file: InputFile, values: dict[str, Any], line: int) -> Row:
+    if file.role not in ("document", "message"):
+        return _case(file, msgspec.convert(values, CaseFields if file.role == "case" else TraceFields), line)
+    fields = msgspec.convert(values, DocumentFields)
+    if file.role == "message":
+        return Utterance(fields.text, fields.topic or None, line)
     if not (fields.id or fields.title or fields.text.strip()):
         raise RowError("this document is empty", "fill in its text, or remove it")
     return Document(fields.id, fields.text, fields.title, fields.topic or None, file.name, line)
 
 
-def _message(fields: DocumentFields, file: InputFile, line: int) -> Utterance:
-    return Utterance(fields.text, fields.topic or None, line)
-
-
-def _case(fields: CaseFields, file: InputFile, line: int) -> Case:
-    if not fields.question:
-        raise RowError("this case has no question", "add question, or remove the row")
-    expect = _expectations(fields)
-    if expect is None and not fields.draft and file.needs_expectations:
+def _case(file: InputFile, fields: CaseFields, line: int) -> Case:
+    if not fields.question and not (fields.id and file.role == "recording"):
+        kind = "case" if file.role == "case" else "trace"
+        raise RowError(f"this {kind} has no question", "add question, or remove the row")
+    case = Case(fields.id, fields.question, _expectations(fields), None, file.name, line, fields.topic or None)
+    if isinstance(fields, TraceFields):
+        case.reply, case.label = _reply(fields), fields.label
+    elif case.expect is None and not fields.draft and file.needs_expectations:
         remedy = "add fact, expected, unanswerable: true, forbidden, passage, reference or rubric"
         raise RowError("this case has no expectation", f"{remedy}, or mark it draft: true")
-    topic, quarantine = fields.topic or None, _quarantine(fields.quarantine)
-    case = Case(fields.id, fields.question, expect, None, file.name, line, topic, None, fields.draft, quarantine)
-    case.pinned = fields.pinned
+    case.draft, case.pinned = fields.draft, fields.pinned and case.reply is None
+    case.quarantine = quarantine_reason(fields.quarantine) if fields.quarantine else None
     return case
 
 
-def _trace(fields: TraceFields, file: InputFile, line: int) -> Case:
-    if not fields.question and not (fields.id and file.role == "recording"):
-        raise RowError("this trace has no question", "add question, or remove the row")
+def _reply(fields: TraceFields) -> Reply:
     try:
         retrieved = None if fields.retrieved is None else parse_retrieved(fields.retrieved)
-        if (contexts := fields.contexts) is not None:
-            if contexts and len(contexts) != len(retrieved or ()) and is_named(contexts[0]):
-                contexts = named_pieces(contexts)
-            retrieved = _with_texts(retrieved, parse_retrieved(contexts, texts=True))
+        contexts = fields.contexts
+        if contexts and len(contexts) != len(retrieved or ()) and is_named(contexts[0]):
+            contexts = named_pieces(contexts)
+        chunks = None if contexts is None else parse_retrieved(contexts, texts=True)
     except ValueError as error:
         raise RowError(str(error), "list ids, or mappings of id, text and score") from error
+    if chunks is not None:
+        retrieved = _with_texts(retrieved, chunks) if retrieved and chunks else retrieved or chunks
     if retrieved is None and fields.answer is None:
         raise RowError("this trace has neither retrieved nor answer", "add one; write [] where nothing was retrieved")
     if fields.tool_results and (evidence := parse_retrieved(tool_results(fields))):
         retrieved = [*(retrieved or ()), *evidence]
-    reply = Reply(retrieved, fields.answer, cut_off=fields.cut_off)
-    expect, topic, reason = _expectations(fields), fields.topic or None, _quarantine(fields.quarantine)
-    return Case(fields.id, fields.question, expect, reply, file.name, line, topic, fields.label, fields.draft, reason)
+    return Reply(retrieved, fields.answer, cut_off=fields.cut_off)
 
 
-def _quarantine(text: str) -> str | None:
-    """The reason why a row may not block. It is settled here, where the quick path passes too."""
-    if (verdict := bool(text) and quarantines(text)) is None:
-        remedy = "write why the row may not block, or leave it empty"
-        raise RowError(f"quarantine holds {quote(text, 60)}, which is neither a reason nor a plain no", remedy)
-    return text if verdict else None
-
-
-def _with_texts(named: list[Retrieved] | None, chunks: list[Retrieved]) -> list[Retrieved]:
-    if not named or not chunks:
-        return named or chunks
+def _with_texts(named: list[Retrieved], chunks: list[Retrieved]) -> list[Retrieved]:
     if len(named) != len(chunks):
         message = f"the retrieved ids and texts differ in number ({len(named)} and {len(chunks)})"
         raise RowError(message, "give one id for each text")
@@ -182,15 +162,12 @@ def _expectations(fields: CaseFields) -> Expectations | None:
     given = "" if fields.unanswerable else fields.reference
     reference, *others = given.any if isinstance(given, Wordings) else [given]
     phrases = tuple([item for item in _each(fields.forbidden) if isinstance(item, str)])
-    patterns = tuple([_checked(item) for item in _each(fields.forbidden) if isinstance(item, Pattern)])
+    patterns = [item for item in _each(fields.forbidden) if isinstance(item, Pattern)]
+    for pattern in patterns:
+        if fault := pattern.fault():
+            raise RowError(*fault)
     first = facts, grades or None, fields.unanswerable, phrases, _each(fields.passage), reference or None
-    return Expectations(*first, tuple(others), patterns, fields.rubric or None)
-
-
-def _checked(pattern: Pattern) -> str:
-    if fault := pattern.fault():
-        raise RowError(*fault)
-    return pattern.regex
+    return Expectations(*first, tuple(others), tuple(it.regex for it in patterns), fields.rubric or None)
 
 
 def _whole(grades: dict[str, float]) -> dict[str, float]:
@@ -202,12 +179,3 @@ def _whole(grades: dict[str, float]) -> dict[str, float]:
 
 def _each(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list) else (value,) if value else ()
-
-
-_BUILDERS: dict[Role, tuple[type[Struct], Callable[[Any, InputFile, int], Row]]] = {
-    "document": (DocumentFields, _document),
-    "case": (CaseFields, _case),
-    "trace": (TraceFields, _trace),
-    "recording": (TraceFields, _trace),
-    "message": (DocumentFields, _message),
-}

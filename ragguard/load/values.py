@@ -23,6 +23,8 @@ _EVIDENCE = ("fact", "expected", "passage")
 _LABELS = {"grounded": True, "ungrounded": False, "not grounded": False, "faithful": True, "unfaithful": False}
 _STRING = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
 _NO_SOURCE = re.compile(r"(?i)[\s_.‐‑‒–—―−-]*|\W*(?:n\W?a|none)\W*")
+_TABLE = r"(?m)^(.*\n(?=.*\|)(?=.*-)[-|: \t]+$(?:\n(?=.*\|).*)*)"  # a header, a rule, and any rows
+_SHEET_ERROR = r"#[^\W\d][\w/]*[!?]"
 _LONGEST_ID_WORDS = 4
 _LONGEST_LITERAL = 1_000_000  # Python's parser takes hundreds of bytes for each character
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -43,22 +45,31 @@ _TICKS = "✓✔✅☑"
 _STAND_IN = f"{_UNDECIDED}|fixme|wip|x{{3,}}|placeholder|comingsoon|tobe(?:written|added|done|confirmed)|loremipsum.*"
 
 
+class RowError(ValueError):
+    """What is wrong with one row. Whoever knows its line reports it."""
+
+    def __init__(self, message: str, remedy: str) -> None:
+        super().__init__(message)
+        self.message, self.remedy = message, remedy
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def gather(layout: Layout, values: Sequence[Any], *, cells: bool) -> dict[str, Any]:
-    """A row's fields from its values, which are all text if they are `cells`. Raises ValueError."""
+    """A row's fields from its values, which are all text if they are `cells`. Raises RowError."""
     fields: dict[str, Any] = {}
     for field, places in layout.places.items():
-        if field in CHAT_FIELDS:
-            _gather_chat(fields, field, {layout.names[place]: values[place] for place in places})
-            continue
-        found = [
-            value
-            for place in places
-            if (value := _value(field, layout.names[place], values[place], cells=cells)) is not None
-        ]
-        if len(found) > 1:
-            fields[field] = [item for value in found for item in (value if isinstance(value, list) else [value])]
-        elif found:
-            fields[field] = found[0]
+        for place in places:
+            column = layout.names[place]
+            if (value := _value(field, column, values[place], cells=cells)) is None:
+                continue
+            if field == "vars" and column.lower().startswith("vars."):  # each variable may have a column of its own
+                held = maybe_written(fields.get(field, {}))
+                fields[field] = held | {column.partition(".")[2]: value} if isinstance(held, dict) else held
+            else:
+                fields[field] = as_list(fields[field]) + as_list(value) if field in fields else value
     if isinstance(answerable := fields.get("answerable"), bool):
         fields.setdefault("unanswerable", not answerable)
     elif answerable is not None:
@@ -68,7 +79,7 @@ def gather(layout: Layout, values: Sequence[Any], *, cells: bool) -> dict[str, A
     _join_sources(layout, fields)
     if cells:
         _fill_empty_cells(layout, fields)
-    elif _expects_null(layout, values) and not any(field in fields for field in EXPECTATIONS):
+    elif _expects_null(layout, values) and fields.keys().isdisjoint(EXPECTATIONS):
         fields["unanswerable"] = True
     return fields
 
@@ -78,30 +89,13 @@ def _join_sources(layout: Layout, fields: dict[str, Any]) -> None:
     names, chunks = fields.get("retrieved"), fields.get("contexts")
     if not (names and isinstance(names, list)) or plain(layout.name_of("retrieved")).endswith(("ids", "retrieved")):
         return
-    if chunks is None and any(map(_is_passage, names)):
+    longer_than_titles = (it.count(" ") >= (5 if it.endswith(".") else 20) for it in names if isinstance(it, str))
+    if chunks is None and any(longer_than_titles):
         fields["contexts"] = fields.pop("retrieved")
     elif chunks and isinstance(chunks, list) and len(names) != len(chunks) and not is_named(chunks[0]):
         del fields["retrieved"]
         if not isinstance(chunks[0], dict):  # else they name their own files
             fields["contexts"] = [*({"id": it} if isinstance(it, str) else it for it in names), *chunks]
-
-
-def _is_passage(value: Any) -> bool:
-    """Longer than a title."""
-    return isinstance(value, str) and value.count(" ") >= (5 if value.endswith(".") else 20)
-
-
-def _gather_chat(fields: dict[str, Any], field: str, columns: dict[str, Any]) -> None:
-    """These are read as they were written. Each variable may have a column of its own."""
-    for column, value in columns.items():
-        if value is None or value != value or value == "":
-            continue
-        if field == "vars" and column.lower().startswith("vars."):
-            held = fields.setdefault(field, {})
-            held = (written_value(held) or held) if isinstance(held, str) else held
-            fields[field] = {**held, column.partition(".")[2]: value} if isinstance(held, dict) else held
-        else:
-            fields[field] = value
 
 
 def _expects_null(layout: Layout, values: Sequence[Any]) -> bool:
@@ -122,6 +116,8 @@ def _value(field: str, column: str, value: Any, *, cells: bool) -> Any:
     """None stands for a field that is absent."""
     if value is None or value != value or (cells and not value):  # pandas writes NaN for what is missing
         return None
+    if field in CHAT_FIELDS:  # which `chat_row` reads
+        return None if value == "" else value
     if field == "pinned":  # a column of this name may be the user's own, so what is no flag is no error
         return _typed(field, value, own_name=False) is True or None
     if field == "cut_off":
@@ -145,11 +141,13 @@ def _prose(value: Any, *, is_reference: bool) -> Any:
     if isinstance(value, list):
         return [_prose(item, is_reference=False) for item in value]
     if is_reference and isinstance(value, str):
-        with suppress(ValueError):
-            listed = [] if value == "nan" else written_value(value)
-            if isinstance(listed, list) and all(isinstance(item, str) for item in listed):
-                return listed
+        listed = [] if value == "nan" else maybe_written(value)
+        return listed if _is_texts(listed) else value
     return value.get("text", value) if isinstance(value, dict) else value
+
+
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def _typed(field: str, value: Any, *, own_name: bool) -> Any:
@@ -167,8 +165,9 @@ def _typed(field: str, value: Any, *, own_name: bool) -> Any:
     if isinstance(value, str):
         return value
     value = with_leaves(value, lambda leaf: str(leaf) if type(leaf) is int else leaf)
-    several = isinstance(value, list) and all(isinstance(item, str) for item in value)
-    if several and (field in ("title", "reference") or (field in ("text", "topic", "answer") and not own_name)):
+    if _is_texts(value) and (
+        field in ("title", "reference") or (field in ("text", "topic", "answer") and not own_name)
+    ):
         return (", " if field == "topic" else "\n").join(value)
     return value
 
@@ -177,8 +176,10 @@ def _listed(field: str, column: str, text: str, *, cells: bool) -> Any:
     try:
         written = written_value(text)
     except ValueError as error:
-        raise ValueError(f"{quote(column)} cannot be read: {error}") from error
-    if isinstance(written, list) or (written is not None and (field in ("fact", "expected") or "regex" in written)):
+        raise RowError(f"{quote(column)} cannot be read: {error}", "write it as a list") from error
+    if isinstance(written, list) or (
+        isinstance(written, dict) and (field in ("fact", "expected") or "regex" in written)
+    ):
         return written
     if field in ("expected", "retrieved"):
         ids = split_ids(text)
@@ -202,17 +203,24 @@ def unescape_formula(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
 
 
-def written_value(cell: str) -> Any:
-    """The list or mapping that `cell` spells in JSON or Python, or else None. Raises ValueError on a broken one."""
-    if not cell.startswith(("[", "{")):
-        return None
+def maybe_written(value: Any) -> Any:
+    """As `written_value`, where a text that only starts like a list is no fault."""
+    with suppress(ValueError):
+        return written_value(value)
+    return value
+
+
+def written_value(value: Any) -> Any:
+    """The list or mapping that a text spells in JSON or Python, or else `value`. Raises ValueError on a broken one."""
+    if not isinstance(value, str) or not (cell := value.strip()).startswith(("[", "{")):
+        return value
     try:
         return parse_json(cell)
     except JsonFault as fault:
         if fault.rule != "syntax":
             raise ValueError(fault.message) from fault
     if not cell[1:].lstrip(" \n0123456789,").startswith(("'", '"', "{", "(")):
-        return None
+        return value
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about escapes such as \d
@@ -255,44 +263,37 @@ def split_ids(cell: str) -> list[str]:
 
 def split_texts(cell: str) -> list[str]:
     """The texts in `a|b`. The bars of a Markdown table belong to their text."""
-    lines = cell.split("\n")
-    in_table = [False] * len(lines)
-    for rule, line in enumerate(lines):
-        if rule and not in_table[rule] and "|" in line and "-" in line and not line.strip("|-: \t"):
-            at = rule - 1
-            while at < len(lines) and (at < rule or "|" in lines[at]):
-                in_table[at] = True
-                at += 1
+    parts = re.split(_TABLE, cell)
     # A cell holds no zero byte, so that can mark the cuts.
-    marked = [_cut_row(line) if table else line.replace("|", "\0") for line, table in zip(lines, in_table, strict=True)]
-    return [text.strip() for text in "\n".join(marked).split("\0") if text.strip()]
+    parts[::2] = [text.replace("|", "\0") for text in parts[::2]]
+    parts[1::2] = ["\n".join(map(_cut_row, table.split("\n"))) for table in parts[1::2]]
+    return [text.strip() for text in "".join(parts).split("\0") if text.strip()]
 
 
 def _cut_row(line: str) -> str:
     """Mark where a table's first or last row is joined to another text."""
-    if "||" in line and not line.startswith("|"):
+    if not line.startswith("|"):
         return line.replace("||", "\0|", 1)
-    if "||" in line and not line.rstrip().endswith("|"):
-        return "|\0".join(line.rsplit("||", 1))
-    return line
+    return line if line.rstrip().endswith("|") else "|\0".join(line.rsplit("||", 1))
 
 
-def quarantines(text: str) -> bool | None:
-    """Whether this value of `quarantine` sets a row aside, or None where that is unclear."""
-    text = text.strip().rstrip("\ufe0f").casefold()
+def quarantine_reason(given: str) -> str | None:
+    """Why a row may not block, or None for a no. Raises RowError where it could be either."""
+    text = given.strip().rstrip("\ufe0f").casefold()
     word = plain(text)
     if TRUTHS.get(text) or (text and text in _TICKS):
-        return True
-    if not word:  # a dash or an empty box is a blank, but a cross or a question mark may mean either
-        return None if text.strip(" -‐‑‒–—―−_./\\[](){}\"'☐\u200b") else False
-    if re.fullmatch(_NOT_QUARANTINED, word):
-        return False
+        return given
+    # A dash or an empty box is a blank, but a cross or a question mark may mean either.
+    if not text.strip(" -‐‑‒–—―−_./\\[](){}\"'☐\u200b") or (word and re.fullmatch(_NOT_QUARANTINED, word)):
+        return None
     # A reason says something: it is more than a letter or two, a no with a remark, or a spreadsheet's error.
-    too_short = word.isalpha() and len(word) <= (2 if word.islower() else 1)
+    too_short = not word or (word.isalpha() and len(word) <= (2 if word.islower() else 1))
     opening = plain(re.split(r"[,;:(]|\s[-–—]\s|\.\s", text)[0])
     remark = bool(opening) and not opening.isdigit() and re.fullmatch(_NOT_QUARANTINED, opening)
-    unclear = too_short or remark or re.fullmatch(f"{_UNDECIDED}|{_STATES}", word) or _is_sheet_error(text)
-    return None if unclear else True
+    if too_short or remark or re.fullmatch(f"{_UNDECIDED}|{_STATES}", word) or re.fullmatch(_SHEET_ERROR, text):
+        remedy = "write why the row may not block, or leave it empty"
+        raise RowError(f"quarantine holds {quote(given, 60)}, which is neither a reason nor a plain no", remedy)
+    return given
 
 
 def is_placeholder(text: str) -> bool:
@@ -304,8 +305,4 @@ def is_placeholder(text: str) -> bool:
     if word.isdigit() or word in ("none", "nothing"):  # "$0" and "None." answer a question
         return text == "None"  # as Python writes a missing value
     marked = re.match(r"(?:TODO|TBD|FIXME)\s*[:(-]|\W*(?i:todo|tbd|fixme)\s*:|(?:\{\{[^{}]*\}\}|<!--.*-->)$", text)
-    return bool(marked or re.fullmatch(f"{_NOTHING}|{_STAND_IN}", word) or _is_sheet_error(text))
-
-
-def _is_sheet_error(text: str) -> bool:
-    return bool(re.fullmatch(r"#[^\W\d][\w/]*[!?]", text))
+    return bool(marked or re.fullmatch(f"{_NOTHING}|{_STAND_IN}", word) or re.fullmatch(_SHEET_ERROR, text))

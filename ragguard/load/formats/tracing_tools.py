@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +18,7 @@ from ragguard.load.formats import format_of, structured
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.parsers import JsonFault, line_at, parse_json
 from ragguard.load.records import record_rows
+from ragguard.load.values import as_list
 
 _HOLDERS = ("resourceSpans", "resource_spans", "scopeSpans", "scope_spans", "spans", "data", "runs", "batches")
 _CHILDREN = ("child_runs", "observations")
@@ -48,7 +49,7 @@ class Span(Struct):
     id: str
     parent: str
     start: str
-    kind: str = ""  # in OpenInference's words: CHAIN, AGENT, LLM, RETRIEVER, RERANKER, TOOL
+    kind: str  # in OpenInference's words: CHAIN, AGENT, LLM, RETRIEVER, RERANKER, TOOL
     input: Any = None
     output: Any = None
     said: Any = None  # a model's text, where it is recorded apart from its output
@@ -60,6 +61,7 @@ class Span(Struct):
 
 
 def read(file: InputFile) -> Iterator[Row]:
+    """A row for each trace that retrieves."""
     file.require_role(file.format, "trace", "recording")
     as_span, retrieval = {
         "openinference": (_openinference, "span of the kind RETRIEVER"),
@@ -69,14 +71,22 @@ def read(file: InputFile) -> Iterator[Row]:
     }[file.format]
     streams = format_of(file.name) == "jsonl" and structured.can_stream(file)
     values = structured.records(file) if streams else [(1, structured.load_json(file))]
-    spans = (as_span(raw, line) for start, value in values for line, raw in _spans(value, start))
-    return _trace_rows(file, spans, retrieval)
+    traces: dict[object, list[Span]] = {}
+    for span in (as_span(raw, line) for start, value in values for line, raw in _spans(value, start)):
+        traces.setdefault(span.trace or object(), []).append(span)
+    retrieving = [spans for spans in traces.values() if any(span.kind == "RETRIEVER" for span in spans)]
+    if traces and not retrieving:
+        raise file.fatal(1, f"holds no {retrieval}", "export the retriever's spans too", "no-rows")
+    if left_out := len(traces) - len(retrieving):
+        message = f"{counted(left_out, 'trace')} with no {retrieval} cannot be read"
+        file.warn(0, message, "export the retriever's spans too", "unread-trace")
+    for trace in retrieving:
+        yield from _Trace(file, trace).rows()
 
 
 def _openinference(raw: dict[str, Any], line: int) -> Span:
     values = dict(_flattened(raw))
-    span = _placed(values, line)
-    span.kind = _kind(values.get("openinference.span.kind") or values.get("span_kind") or values.get("kind"))
+    span = _placed(values, line, values.get("openinference.span.kind") or values.get("span_kind") or values.get("kind"))
     span.input, span.output = values.get("input.value"), values.get("output.value")
     span.documents = _numbered(values, _DOCUMENT_KEY)
     if span.kind == "LLM":
@@ -98,8 +108,7 @@ def _numbered(values: dict[str, Any], pattern: str) -> list[dict[str, Any]]:
 
 def _opentelemetry(raw: dict[str, Any], line: int) -> Span:
     values = dict(_flattened(raw, whole=(_DOCUMENTS, _INPUT, _OUTPUT, _RESULT)))
-    span = _placed(values, line)
-    span.kind = _OPERATIONS.get(str(values.get("gen_ai.operation.name")), "")
+    span = _placed(values, line, _OPERATIONS.get(str(values.get("gen_ai.operation.name")), ""))
     span.input, span.output = values.get(_INPUT), values.get(_OUTPUT, values.get(_RESULT))
     if span.kind == "RETRIEVER":
         span.input, span.documents = values.get("gen_ai.retrieval.query.text"), values.get(_DOCUMENTS)
@@ -110,9 +119,8 @@ def _opentelemetry(raw: dict[str, Any], line: int) -> Span:
 
 
 def _langfuse(raw: dict[str, Any], line: int) -> Span:
-    span = _placed(raw, line)
-    kind = _kind(raw.get("type") or "SPAN")
-    span.kind, span.input, span.output = _OBSERVATIONS.get(kind, kind), raw.get("input"), raw.get("output")
+    span = _placed(raw, line, raw.get("type") or "SPAN")
+    span.kind, span.input, span.output = _OBSERVATIONS.get(span.kind, span.kind), raw.get("input"), raw.get("output")
     if "observations" in raw:  # a whole trace, as the older API gives it
         span.trace = span.trace or span.id
     if raw.get("isRootObservation") or raw.get("is_root_observation"):
@@ -127,18 +135,13 @@ def _langfuse(raw: dict[str, Any], line: int) -> Span:
 
 
 def _langsmith(raw: dict[str, Any], line: int) -> Span:
-    span = _placed(raw, line)
+    span = _placed(raw, line, raw.get("run_type"))
     span.trace = span.trace or ("" if span.parent else span.id)
-    span.kind, span.input, span.output = _kind(raw.get("run_type")), raw.get("inputs"), raw.get("outputs")
+    span.input, span.output, span.error = raw.get("inputs"), raw.get("outputs"), raw.get("error")
     if span.kind == "RETRIEVER":
         span.documents, span.output = span.output, None
-    span.error = raw.get("error")
     span.tokens = [raw.get("prompt_tokens"), raw.get("completion_tokens")]
     return span
-
-
-def _kind(name: Any) -> str:
-    return str(name).strip().upper()
 
 
 def _spans(value: Any, line: int) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -152,10 +155,10 @@ def _spans(value: Any, line: int) -> Iterator[tuple[int, dict[str, Any]]]:
             yield from _spans(value.get(key), line)
 
 
-def _placed(values: dict[str, Any], line: int) -> Span:
-    """A span that knows only its trace, its parent, when it began and whether it failed."""
+def _placed(values: dict[str, Any], line: int, kind: Any) -> Span:
+    """A span that knows only its kind, its trace, its parent, when it began and whether it failed."""
     trace, name, parent, start = (next((str(values[k]) for k in keys if values.get(k)), "") for keys in _PLACE)
-    span = Span(line, trace, name, parent, start)
+    span = Span(line, trace, name, parent, start, str(kind).strip().upper())
     if any(str(values.get(key)).upper() in _FAILED for key in ("status_code", "status.status_code", "status.code")):
         said = (values.get(key) for key in ("status_message", "status.message", "status.description"))
         span.error = next(filter(None, said), "ERROR")
@@ -186,21 +189,6 @@ def _untyped(value: Any) -> Any:
     return list(map(_untyped, items if isinstance(items, list) else ())) if kind.startswith("array") else inner
 
 
-def _trace_rows(file: InputFile, spans: Iterable[Span], retrieval: str) -> Iterator[Row]:
-    """A row for each trace that retrieves. `retrieval` is what the tool calls such a span."""
-    traces: dict[object, list[Span]] = {}
-    for span in spans:
-        traces.setdefault(span.trace or object(), []).append(span)
-    retrieving = [spans for spans in traces.values() if any(span.kind == "RETRIEVER" for span in spans)]
-    if traces and not retrieving:
-        raise file.fatal(1, f"holds no {retrieval}", "export the retriever's spans too", "no-rows")
-    if left_out := len(traces) - len(retrieving):
-        message = f"{counted(left_out, 'trace')} with no {retrieval} cannot be read"
-        file.warn(0, message, "export the retriever's spans too", "unread-trace")
-    for trace in retrieving:
-        yield from _Trace(file, trace).rows()
-
-
 class _Trace:
     def __init__(self, file: InputFile, spans: list[Span]) -> None:
         self.file, self.spans = file, spans
@@ -224,7 +212,7 @@ class _Trace:
         except ValueError as error:
             self.file.error(line, str(error), "turn on the recording of inputs and outputs, and export them too")
             return
-        record |= {"history": as_dicts(history)} if history else {}
+        record["history"] = as_dicts(history) or None
         searching = {span.parent for span in self.retrievers} - {""}  # whose results are the documents over again
         tools = [span for span in self.spans if span.kind == "TOOL" and span.id not in searching]
         record["tool_results"] = [(None, span.output) for span in tools]
@@ -289,7 +277,7 @@ class _Trace:
 
     def _text(self, value: Any) -> str | None:
         if role_of(value) or is_messages(value):
-            return last_exchange(_messages(value if isinstance(value, list) else [value]))[2]
+            return last_exchange(_messages(as_list(value)))[2]
         if isinstance(value, dict):
             own = value.get(find_layout(self.file, value).name_of("answer"))
             return self._text(own) or self._text(_inner(value)) or self._text(value.get("text"))
