@@ -26,6 +26,7 @@ from ragguard.core.settings import Gate
 
 Verdict = Literal["pass", "fail", "error"]
 Metrics = dict[str, Annotated[int, Meta(ge=0, le=2**53)] | float]  # a forged count could overflow a float
+# In the order shown, so that a flood of one kind cannot push a weakened setting out of sight.
 GateChangeKind = Literal[
     "setting", "verdicts", "removed", "drafted", "quarantined", "new-failing", "expectation", "question", "renamed"
 ]
@@ -266,4 +267,4 @@ class Report(Struct, frozen=True, kw_only=True):
     @property
     def blocking(self) -> list[tuple[str, CaseResult]]:
         """The cases that fail the gate, with their suites' names."""
-        return [(name, case) for name, suite in self.suites.items() for case in suite.cases if case.blocks]
+        return [(name, case) for name, case in self.results() if case.blocks]

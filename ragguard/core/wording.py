@@ -59,3 +59,12 @@ def without_quoted(message: str) -> str:
 def counted(number: int, noun: str, plural: str = "") -> str:
     """'1 case', '3,000 cases'."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def sentences(lines: Iterable[str]) -> list[str]:
+    """Each with a capital and a full stop, unless what it quotes ends in one."""
+    return [sentence(line) + "." * (not line.endswith((".", ".”", "?”", "!”"))) for line in lines if line]

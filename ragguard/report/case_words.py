@@ -1,4 +1,4 @@
-"""One case or one edit in words: what is wrong with it, and the old text beside the new, with the difference marked.
+"""One case, edit or change to the gate in words, with the old text beside the new and the difference marked.
 
 Every string returned here is a message, as in `core.wording`. Pieces hold nothing but users' text.
 """
@@ -10,17 +10,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice, pairwise
-from typing import TYPE_CHECKING
 
-from ragguard.core.report import CaseResult, Edit, SampleView, StalePage
+from ragguard.core.report import CaseResult, Edit, GateChange, SampleView, StalePage
 from ragguard.core.results import KEPT_ANSWER_LENGTH, Cause, Reason
 from ragguard.core.rows import describe_expectations, describe_history, describe_vars
 from ragguard.core.rules import rule_named
 from ragguard.core.wording import counted, one_line, quote, quote_all
 from ragguard.core.words import contains, fold
-
-if TYPE_CHECKING:
-    from ragguard.text.compare import Change
 
 Span = tuple[int, int]
 Piece = tuple[str, str]  # a stretch of text, and the names of its marks: none for plain text
@@ -31,16 +27,34 @@ ANSWER_LENGTH = 150  # of which two fit side by side on a phone
 MOST_MARKS = 50  # for one phrase in one text
 
 # Such a reply is no answer at all, and so breaks the rules of comparison as well.
-NON_ANSWERS = ("error-message", "empty-answer", "cut-off", "garbled")
-_ROOT_RULES = (*NON_ANSWERS, "wrong-language", "no-answer", "off-topic")
+_NON_ANSWERS = ("error-message", "empty-answer", "cut-off", "garbled")
+_ROOT_RULES = (*_NON_ANSWERS, "wrong-language", "no-answer", "off-topic")
 _CONSEQUENCES = ("off-topic", "changed-claim", "should-not-answer", "no-citation")
 # The messages of these only quote the answers, which say it better when they stand side by side.
 QUOTING_RULES = ("error-message", "cut-off", "wrong-language", "no-answer", "should-not-answer", "off-topic")
 _PAGES = (".md", ".mdx", ".markdown", ".rst", ".txt", ".html", ".htm")
 _MOST_DOCUMENTS = 3
 _MOST_REASONS = 10
+_SHORT_VALUES = 80  # characters, of an old and a new value that fit on one line
 _CUT_BEFORE, _CUT_AFTER = ("… ", ""), (" …", "")
 _DIFF_NOTATION = {"": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
+_FIXES = {
+    "edited": "if the edit is a mistake, undo it",
+    "deleted": "restore the document",
+    "outranked": "make search find the right document again",
+    "retrieval": "find out what changed in the app's search or its index",
+    "min-score": "lower min_score, or make the document match better",
+    "setting": "put the setting back",
+}
+_GATE_CHANGES = {  # any other kind says it well enough
+    "setting": "setting changed",
+    "verdicts": "judge's verdicts",
+    "removed": "case removed",
+    "drafted": "made a draft",
+    "new-failing": "new and failing",
+    "expectation": "expectation edited",
+    "question": "question edited",
+}
 
 
 def reasons(case: CaseResult) -> list[Reason]:
@@ -68,6 +82,27 @@ def problems(case: CaseResult, most: int = 3, titled: Collection[str] = ()) -> l
     lines += [case.slipped] if case.slipped else []
     lines += [f"accepted because {quote(case.accepted_because, 300)}"] if case.accepted_because else []
     return lines + ([f"quarantined because {quote(case.quarantine, 300)}"] if case.quarantine else [])
+
+
+def fix(case: CaseResult) -> str:
+    """How to mend a case: by its cause where that is known, and else by the first rule that it breaks."""
+    if case.cause and case.cause.kind in _FIXES:
+        return _FIXES[case.cause.kind]
+    if not (found := reasons(case)):
+        return "undo what broke it"
+    if found[0].rule in ("changed-claim", "off-topic") and has_same_sources(case):
+        return "check what changed in the prompt, the model or those documents"
+    return found[0].remedy or rule_named(found[0].rule).remedy
+
+
+def is_no_answer(case: CaseResult) -> bool:
+    return any(reason.rule in _NON_ANSWERS for reason in case.reasons)
+
+
+def has_same_sources(case: CaseResult) -> bool:
+    """Whether search can be ruled out as the reason for a wrong answer."""
+    earlier = case.before.retrieved if case.before and case.cause and not is_no_answer(case) else None
+    return bool(earlier) and set(earlier or ()) == set(case.retrieved or ())
 
 
 def samples(case: CaseResult) -> str:
@@ -166,16 +201,12 @@ def side_by_side(old: str, new: str, about: Sequence[str] = (), room: int = ANSW
 
     old, new = (one_line(re.sub(r"\*\*|`", "", text), KEPT_ANSWER_LENGTH) for text in (old, new))
     old = "" if old == new else old
-    pairs = [pair for pair in compare(old, new) if any(map(_is_plain, pair.changes))] if old and new else []
-    was = [(pair.old, it.old_span) for pair in pairs for it in pair.changes if _is_plain(it)]
-    is_now = [(pair.new, it.new_span) for pair in pairs for it in pair.changes if _is_plain(it)]
+    pairs = compare(old, new) if old and new else ()
+    # A figure or a name that was only dropped or added may be no more than another wording.
+    changes = [(pair, it) for pair in pairs for it in pair.changes if (it.old and it.new) or it.kind == "negation"]
+    was, is_now = [(pair.old, it.old_span) for pair, it in changes], [(pair.new, it.new_span) for pair, it in changes]
     sides = (("Before", old, "removed", was), ("Now", new, "added", is_now))
     return [(label, _side(text, mark, changed, about, room)) for label, text, mark, changed in sides if text]
-
-
-def _is_plain(change: Change) -> bool:
-    """A figure or a name that was only dropped or added may be no more than another wording."""
-    return bool(change.old and change.new) or change.kind == "negation"
 
 
 def _side(text: str, mark: str, changed: Sequence[tuple[str, Span]], about: Sequence[str], room: int) -> list[Piece]:
@@ -234,9 +265,27 @@ def stale_line(page: StalePage) -> str:
     return f"{asked}still says {quote(page.text, EXCERPT_LENGTH) if page.text else 'what was said before'}"
 
 
-def cause_pieces(cause: Cause) -> list[Piece]:
+def cause_pieces(cause: Cause | None, shown: Iterable[Edit] = ()) -> list[Piece]:
+    """The words that it changed, unless one of the edits that are `shown` has them all."""
+    if not cause:
+        return []
+    changed = [part for part in cause.diff if part.kind != "same"]
+    for edit in (edit for edit in shown if edit.file == cause.file):
+        if all(part.text.strip("….") in (edit.before if part.kind == "removed" else edit.after) for part in changed):
+            return []
     marked: list[Piece] = [(part.text, "" if part.kind == "same" else part.kind) for part in cause.diff]
     return [piece for part in marked for piece in (part, (" ", ""))][:-1]
+
+
+def gate_change(change: GateChange) -> tuple[str, str, list[Labelled]]:
+    """Its title, its subject, which is all the user's text, and its values: on one line, unless they are long."""
+    title, is_setting = _GATE_CHANGES.get(change.kind, change.kind), change.kind in ("setting", "verdicts")
+    subject = f"{change.suite}{': ' if is_setting else '/'}{change.subject}" if change.suite else change.subject
+    old, new = change.old or "", change.new or ""
+    if old and new and old != new and len(old + new) > _SHORT_VALUES:
+        return title, subject, side_by_side(old, new, room=1200)
+    values = f"{old or 'unset'} → {new or 'unset'}" if is_setting or (old and new) else old or new
+    return title, subject, [("", [(values, "")])]
 
 
 def notation(piece: Piece) -> str:
@@ -246,8 +295,12 @@ def notation(piece: Piece) -> str:
     return _DIFF_NOTATION[mark].format(lead + one_line(text, KEPT_ANSWER_LENGTH) + trail)
 
 
+def plain(text: Iterable[Piece]) -> str:
+    return "".join(map(notation, text))
+
+
 def plain_lines(lines: Iterable[Labelled]) -> list[str]:
-    return [": ".join(filter(None, (label, "".join(map(notation, text))))) for label, text in lines]
+    return [": ".join(filter(None, (label, plain(text)))) for label, text in lines]
 
 
 def case_lines(case: CaseResult) -> list[str]:
@@ -260,9 +313,9 @@ def case_lines(case: CaseResult) -> list[str]:
         ("Expected", case.expect and expected(case)),
         ("Before", before(case)),
         ("Now", now(case)),
-        *((f"Answer {label.lower()}", "".join(map(notation, text))) for label, text in answers(case)),
+        *((f"Answer {label.lower()}", plain(text)) for label, text in answers(case)),
         ("Cause", case.cause and located(case.cause)),
-        ("Edit", case.cause and "".join(map(notation, cause_pieces(case.cause)))),
+        ("Edit", plain(cause_pieces(case.cause))),
         *(("To fix", reason.remedy) for reason in reasons(case)[:1]),
     ]
     return [f"{label}: {text}" for label, text in parts if text]
@@ -274,10 +327,8 @@ def edit_details(edit: Edit) -> list[str]:
     lines += [f"Accepted because {quote(edit.accepted_because, 300)}"] if edit.accepted_because else []
     lines += [f"{one_line(page_place(page))} {stale_line(page)}" for page in edit.stale[:_MOST_REASONS]]
     for it in edit.answers[:_MOST_REASONS]:
-        lines += [
-            f"The answer to {quote(it.question or it.id)} follows",
-            *plain_lines(side_by_side(it.before, it.after)),
-        ]
+        lines.append(f"The answer to {quote(it.question or it.id)} follows")
+        lines += plain_lines(side_by_side(it.before, it.after))
     return lines
 
 

@@ -20,7 +20,7 @@ SMALL_SUITE = 30
 METRIC_NAMES = {name: rate.words for name, rate in RATES.items()} | COSTS
 BY_TOPIC = ("pass_rate", "hit_rate", "grounded_rate", "mrr", "ndcg")
 _PERCENTAGES = ("pass_rate", "sample_pass_rate", "hit_rate", "grounded_rate", "agreement", DRIFT, CITATION, "forbidden")
-MOST_NAMED = 10
+BOUND_TITLES = {Floor: "Below the minimum", Ceiling: "Above the maximum", Shift: "Worse overall"}
 
 
 def metric_names(suite: SuiteReport) -> dict[str, str]:
@@ -41,17 +41,10 @@ def metric_value(name: str, value: float) -> str:
     return f"{value:,.0f}" if name in COUNTS else f"{value:.3f}"
 
 
-def interval(suite: SuiteReport, name: str) -> str | None:
-    if name not in suite.intervals:
-        return None
-    low, high = (metric_value(name, bound) for bound in suite.intervals[name])
-    return f"{low.removesuffix('%')}–{high}"
-
-
-def shift(suite: SuiteReport, name: str) -> str | None:
-    """The change from the base or the baseline, or None where there is nothing to compare with."""
+def _shift(suite: SuiteReport, name: str) -> str:
+    """The change from the base or the baseline, if there is something to compare with."""
     if name not in suite.before or name not in suite.metrics:
-        return None
+        return ""
     change = suite.metrics[name] - suite.before[name]
     if name in COSTS and change:
         moved = cost_moved(name, suite.before[name], suite.metrics[name])
@@ -61,11 +54,16 @@ def shift(suite: SuiteReport, name: str) -> str | None:
     return f"{change * 100:+.1f} points" if name in _PERCENTAGES else f"{change:+.3f}"
 
 
+def columns(suite: SuiteReport, name: str) -> tuple[str, str, str]:
+    """A figure's value, its 95% interval and its change. The last two may be empty."""
+    ends = [metric_value(name, end) for end in suite.intervals.get(name, ())]
+    return metric_value(name, suite.metrics[name]), "–".join(ends).replace("%–", "–"), _shift(suite, name)
+
+
 def figure(suite: SuiteReport, name: str, *, in_full: bool = False) -> str:
     """Such as: hit rate 80% (-10.0 points). `in_full`, it has its 95% interval too."""
-    span, moved = interval(suite, name) if in_full else None, shift(suite, name)
-    details = ([f"95% interval {span}"] if span else []) + ([moved] if moved and moved[0] in "+-" else [])
-    value = metric_value(name, suite.metrics[name])
+    value, span, moved = columns(suite, name)
+    details = ([f"95% interval {span}"] if in_full and span else []) + ([moved] if moved.startswith(("+", "-")) else [])
     return f"{METRIC_NAMES.get(name, name)} {value}" + (f" ({', '.join(details)})" if details else "")
 
 
@@ -77,7 +75,7 @@ def main_metrics(suite: SuiteReport) -> list[str]:
     if "sample_pass_rate" in metrics:  # the other rates are of one sample each, and would only blur it
         names = [] if metrics["sample_pass_rate"] == metrics.get("pass_rate") else ["sample_pass_rate"]
     names += [name for name in metric_names(suite) if name not in METRICS]
-    return names + [name for name in COSTS if (shift(suite, name) or "").startswith("+")]
+    return names + [name for name in COSTS if _shift(suite, name).startswith("+")]
 
 
 def target_name(suite: SuiteReport) -> str:
@@ -98,15 +96,12 @@ def tally(*suites: SuiteReport) -> str:
     """Such as: 42 of 45 pass, 2 known failures, 1 draft, 51 calls."""
     cases = [case for suite in suites for case in suite.cases]
     others = [case for case in cases if case.status != "pass"]
-    flaky = sum(case.status == "fail" and case.flaky for case in others if case.rounds)
-    known = sum(
-        case.status == "fail" and case.change in ("same", "improved") and not (case.rounds and case.flaky)
-        for case in others
-    )
+    failed = [case for case in others if case.status == "fail"]
+    steady = [case for case in failed if not (case.rounds and case.flaky)]
     skipped, drafts = sum(case.status == "skipped" for case in others), sum(case.draft for case in others)
     counts = (
-        (known, "known failure", ""),
-        (flaky, "flaky", "flaky"),
+        (sum(case.change in ("same", "improved") for case in steady), "known failure", ""),
+        (len(failed) - len(steady), "flaky", "flaky"),
         (drafts, "draft", ""),
         (skipped - drafts, "with nothing to check", "with nothing to check"),
         (sum(suite.calls or 0 for suite in suites), "call", ""),
@@ -158,10 +153,6 @@ def bound_name(bound: Floor | Ceiling) -> str:
     return f"minimum of {bound.minimum:g}" if isinstance(bound, Floor) else f"maximum of {bound.maximum:g}"
 
 
-def bound_title(bound: Bound) -> str:
-    return {Floor: "Below the minimum", Ceiling: "Above the maximum", Shift: "Worse overall"}[type(bound)]
-
-
 def missed_bound(bound: Bound) -> str:
     if isinstance(bound, Shift):
         passed = f"{counted(bound.value, 'case')} passed at the first try, where about {bound.usual:,.0f} used to"
@@ -192,19 +183,15 @@ def notes(suite: SuiteReport) -> list[str]:
     sampled = [case for case in suite.cases if case.rounds and case.status != "error"] if suite.baseline else []
     recorded = {case.id: case.samples_before for case in sampled if case.samples_before}
     unsteady = [case.id for case in sampled if case.unsteady]
-    power = list(power_notes(recorded, unsteady, len(sampled), most_named=3)) if sampled else []
+    power = list(power_notes(recorded, unsteady, len(sampled), named=3)) if sampled else []
     return [*(power if unsteady or len(power) > 1 else ()), *suite.notes]
 
 
-def power_notes(
-    recorded: Mapping[str, Tally], unsteady: list[str], total: int, most_named: int = MOST_NAMED
-) -> Iterator[str]:
+def power_notes(recorded: Mapping[str, Tally], unsteady: list[str], total: int, named: int = 10) -> Iterator[str]:
     """`recorded` has the baseline's counts by the case's id, and `unsteady` those that pass too seldom to guard."""
     failing = sum(not counts.passed for counts in recorded.values())
     steady = len(recorded) - failing - len(unsteady)
-    rest = (
-        [f"{counted(len(unsteady), 'is', 'are')} too unsteady ({quote_all(unsteady, most_named)})"] if unsteady else []
-    )
+    rest = [f"{counted(len(unsteady), 'is', 'are')} too unsteady ({quote_all(unsteady, named)})"] if unsteady else []
     rest += [f"{counted(failing, 'never passes', 'never pass')}"] if failing else []
     rest += [f"{counted(total - len(recorded), 'is', 'are')} not in the baseline"] if total > len(recorded) else []
     others = f"; {', '.join(rest)}" if rest else ""

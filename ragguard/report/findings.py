@@ -7,21 +7,37 @@ from __future__ import annotations
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from msgspec import structs
 
 from ragguard.core.drift import DRIFT
-from ragguard.core.report import Bound, CaseResult, Edit, GateChange, Report, Shift, SuiteReport
+from ragguard.core.report import Bound, CaseResult, Edit, GateChange, GateChangeKind, Report, Shift, SuiteReport
 from ragguard.core.results import Cause
 from ragguard.core.rules import rule_named
 from ragguard.core.statistics import SIGNIFICANCE, chance_of_drop
-from ragguard.core.wording import counted, quote, quote_all
+from ragguard.core.wording import counted, quote, quote_all, sentence
 from ragguard.report import case_words, figures
 
 Named = tuple[str, CaseResult]  # a case, after its suite's name
+
+
+class Heading(NamedTuple):
+    """The verdict as each format words it."""
+
+    terminal: str
+    comment: str
+    page: str
+    tone: str
+
+
+_PASSED = Heading("PASS", "✅ ragguard passed", "Passed", "good")
+_PASSED_IN_PART = Heading("PASS IN PART", "⏭️ ragguard passed in part", "Passed in part", "warn")
+_SKIPPED = Heading("SKIPPED", "⏭️ ragguard was skipped", "Skipped", "warn")
+_FAILED = Heading("FAIL", "❌ ragguard failed", "Failed", "bad")
+_UNFINISHED = Heading("ERROR", "⚠️ ragguard could not finish", "Could not finish", "warn")
 
 
 class Section(NamedTuple):
@@ -52,19 +68,6 @@ BLOCKING = tuple(key for key, section in SECTIONS.items() if section.tone == "ba
 NO_NEWS = ("cleared", "failing", "known")  # these are only counted, unless the reader asks for everything
 TOLD = "What customers will now be told"
 
-# Most telling first, so that a flood of one kind cannot push a weakened setting out of sight.
-GATE_CHANGE_TITLES = {
-    "setting": "setting changed",
-    "verdicts": "judge's verdicts",
-    "removed": "case removed",
-    "drafted": "made a draft",
-    "quarantined": "quarantined",
-    "new-failing": "new and failing",
-    "expectation": "expectation edited",
-    "question": "question edited",
-    "renamed": "renamed",
-}
-
 _FAILURES = {
     "error": ("case could not be scored", "cases could not be scored"),
     "regressed": ("regression",),
@@ -88,19 +91,10 @@ _CHANGES = {
     "gate": ("change to the gate", "changes to the gate"),
 }
 _SMALL_NEWS = {"slipped": ("case ranked lower", "cases ranked lower"), "better": ("case better", "cases better")}
-_FIXES = {
-    "edited": "if the edit is a mistake, undo it",
-    "deleted": "restore the document",
-    "outranked": "make search find the right document again",
-    "retrieval": "find out what changed in the app's search or its index",
-    "min-score": "lower min_score, or make the document match better",
-    "setting": "put the setting back",
-}
 _BESIDE_ANSWERS = (*case_words.QUOTING_RULES, "changed-claim")
 _REASON = '--reason "why it is right"'
 _LONGEST_NAMES_IN_A_COMMAND = 100
 _MOST_REASONS = 3
-_SHORT_VALUES = 80  # characters, of an old and a new value that fit on one line
 
 
 class Entry(NamedTuple):
@@ -119,6 +113,7 @@ class Group(NamedTuple):
     cause: Cause | None = None
     explanation: str = ""
     bound: Bound | None = None  # the limit that they miss
+    section: str = ""  # its key, or none for what fails a suite as a whole
 
 
 class Step(NamedTuple):
@@ -133,7 +128,7 @@ class Findings:
         new = {(suite, case.id) for suite, case in self.cases("new")}  # which are listed with what broke
         changes = [it for it in report.gate_changes if it.kind != "new-failing" or (it.suite, it.subject) not in new]
         self.gate_change_count = len(changes)
-        self.gate_changes = sorted(_joined(changes), key=lambda it: list(GATE_CHANGE_TITLES).index(it.kind))
+        self.gate_changes = sorted(_joined(changes), key=lambda it: get_args(GateChangeKind).index(it.kind))
         # Where errors left a figure unmeasured, they are the news.
         self.missed_bounds = [
             (name, bound)
@@ -145,22 +140,24 @@ class Findings:
         self.damage = [edit for edit in edits if edit.blocks]
         self.told = [edit for edit in edits if not edit.blocks]
 
-    def cases(self, *keys: str) -> list[Named]:
-        return [named for key in keys for group in self.sections.get(key, ()) for named in group.cases]
+    def groups(self, *sections: str) -> list[Group]:
+        return [group for key in sections for group in self.sections.get(key, ())]
+
+    def cases(self, *sections: str) -> list[Named]:
+        return [named for group in self.groups(*sections) for named in group.cases]
 
     @cached_property
     def suite_wide(self) -> list[Group]:
         """What fails a suite as a whole, with the cases that pull a figure past its limit."""
-        groups = []
-        for name, suite in self.report.suites.items():
-            groups += [
-                Group(rule_named(reason.rule).title, [], explanation=f"in {quote(name)}, {reason.message}")
-                for reason in suite.reasons
-            ]
+        groups = [
+            Group(rule_named(reason.rule).title, [], explanation=f"in {quote(name)}, {reason.message}")
+            for name, suite in self.report.suites.items()
+            for reason in suite.reasons
+        ]
         for name, bound in self.missed_bounds:
             cases = [(name, case) for case in figures.cases_behind(bound, self.report.suites[name])]
             explanation = f"in {quote(name)}, {figures.missed_bound(bound)}"
-            groups.append(Group(figures.bound_title(bound), cases, explanation=explanation, bound=bound))
+            groups.append(Group(figures.BOUND_TITLES[type(bound)], cases, explanation=explanation, bound=bound))
         return groups
 
     def unlisted(self, group: Group) -> list[Named]:
@@ -173,21 +170,19 @@ class Findings:
     @cached_property
     def damage_alone(self) -> list[Edit]:
         """The damage, less the deleted pages that are named as the cause of a regression."""
-        causes = (group.cause for group in self.sections.get("regressed", ()))
-        named = Counter(cause.file for cause in causes if cause and cause.kind == "deleted")
+        named = Counter(it.cause.file for it in self.groups("regressed") if it.cause and it.cause.kind == "deleted")
         in_file = Counter(edit.file for edit in self.damage)
         return [it for it in self.damage if it.kind != "lost" or it.after or named[it.file] != in_file[it.file]]
 
     @property
-    def standing(self) -> str:
-        """The verdict, but for a pass that left a suite unasked: that is "partial", or "skipped" if it saw nothing."""
+    def heading(self) -> Heading:
         if not (self.report.passed and self.unasked):
-            return self.report.verdict
+            return {"pass": _PASSED, "fail": _FAILED, "error": _UNFINISHED}[self.report.verdict]
         ran = (
             not suite.skipped or suite.edits or suite.other_edits or any(case.checks for case in suite.cases)
             for suite in self.report.suites.values()
         )
-        return "partial" if any(ran) else "skipped"
+        return _PASSED_IN_PART if any(ran) else _SKIPPED
 
     @cached_property
     def unasked(self) -> str:
@@ -216,7 +211,7 @@ class Findings:
         def said(nouns: Mapping[str, tuple[str, ...]]) -> list[str]:
             return [counted(sizes[key], *forms) for key, forms in nouns.items() if sizes[key]]
 
-        parts = said(_FAILURES) or ["no regressions"] * (self.standing != "skipped")
+        parts = said(_FAILURES) or ["no regressions"] * (self.heading != _SKIPPED)
         parts += said(_CHANGES) + (said(_SMALL_NEWS) if self.report.passed else [])
         shard = " (shard {} of {})".format(*self.report.covers.shard) if self.report.covers.shard else ""
         return "; ".join(filter(None, (", ".join(parts), self.unasked))) + shard
@@ -279,7 +274,7 @@ class Findings:
 
         base = ["--base", self.report.base[:12]] if self.report.base else []
         if errors := self.cases("error"):  # accept refuses a run that has any
-            return Step(f"{sentence(fix(errors[0][1]))}:", [command("check", *base)])
+            return Step(f"{sentence(case_words.fix(errors[0][1]))}:", [command("check", *base)])
         if any(edit.kind == "garbled" for edit in self.damage):
             return Step("Mend the garbled text, then check again:", [command("check", *base)])
         blocked = self.cases("regressed", "new")
@@ -288,12 +283,8 @@ class Findings:
         if not (blocked or whole):
             if limits:
                 return Step("Fix the cases behind the figure, or change its limit under gate in the manifest.", [])
-            is_unrecorded = any(case.unrecorded for _, case in self.report.results())
-            return (
-                Step("To protect what now works, record it:", [command("accept", "--improved")])
-                if is_unrecorded
-                else None
-            )
+            record = Step("To protect what now works, record it:", [command("accept", "--improved")])
+            return record if any(case.unrecorded for _, case in self.report.results()) else None
         # A case that follows an edit still has an accepted answer that says the old thing.
         rest = [(suite, case) for suite, case in blocked if not case.updates or _drifts(case)]
         commands = [command("update", *base)] if any(case.updates for _, case in blocked) else []
@@ -315,20 +306,10 @@ class Findings:
         """The ways to mend what broke, in the order in which that is listed."""
         lost = {edit.file for edit in self.damage}
         fixes = ["restore what was lost"] if lost else []
-        fixes += [
-            fix(case) for _, case in self.cases("regressed", "new") if not (case.cause and case.cause.file in lost)
-        ]
+        blocked = self.cases("regressed", "new")
+        fixes += [case_words.fix(case) for _, case in blocked if not (case.cause and case.cause.file in lost)]
         of_suites = (rule_named(it.rule).remedy for suite in self.report.suites.values() for it in suite.reasons)
         return list(dict.fromkeys(fixes or of_suites)) or ["find out what changed for every question"]
-
-
-def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def sentences(lines: Iterable[str]) -> list[str]:
-    """Each with a capital and a full stop, unless what it quotes ends in one."""
-    return [sentence(line) + "." * (not line.endswith((".", ".”", "?”", "!”"))) for line in lines if line]
 
 
 def _shared(cases: Sequence[Named], titled: Sequence[str]) -> list[str]:
@@ -337,21 +318,6 @@ def _shared(cases: Sequence[Named], titled: Sequence[str]) -> list[str]:
     while shared and (problems := next(each, None)) is not None:
         shared = [line for line in shared if line in problems]
     return shared
-
-
-def fix(case: CaseResult) -> str:
-    """How to mend a case: by its cause where that is known, and else by the first rule that it breaks."""
-    if case.cause and case.cause.kind in _FIXES:
-        return _FIXES[case.cause.kind]
-    if not (found := case_words.reasons(case)):
-        return "undo what broke it"
-    if found[0].rule in ("changed-claim", "off-topic") and _has_same_sources(case):
-        return "check what changed in the prompt, the model or those documents"
-    return found[0].remedy or rule_named(found[0].rule).remedy
-
-
-def _is_no_answer(case: CaseResult) -> bool:
-    return any(reason.rule in case_words.NON_ANSWERS for reason in case.reasons)
 
 
 def _unmet(case: CaseResult) -> bool:
@@ -370,7 +336,7 @@ def _otherwise(blocked: Sequence[Named], rest: Sequence[Named], lost: bool) -> t
         return "If it is intended", f"let {counted(following, 'case')} follow it{accepting}"
     if lost and all(case.cause and case.cause.kind == "deleted" for _, case in blocked):
         return "If it is gone for good", "delete its cases and accept that" if blocked else "accept that"
-    if any(_is_no_answer(case) for _, case in rest):
+    if any(case_words.is_no_answer(case) for _, case in rest):
         return "To merge it as it is", "give a reason"
     if any(_unmet(case) for _, case in rest):
         return "If it is intended", "edit the cases to match or record them as known failures"
@@ -397,58 +363,35 @@ def _distinct_edits(report: Report) -> list[Edit]:
     return list(edits.values())
 
 
-def repeats_edit(cause: Cause, edits: Sequence[Edit]) -> bool:
-    """Whether one of `edits` already shows the words that `cause` has marked."""
-    marked = [part for part in cause.diff if part.kind != "same"]
-    return any(
-        all(part.text.strip("….") in (edit.before if part.kind == "removed" else edit.after) for part in marked)
-        for edit in edits
-        if edit.file == cause.file
-    )
-
-
 def _sections(report: Report) -> dict[str, list[Group]]:
     """Every case worth a mention, each once, with the largest group of each section first."""
-    found: dict[str, dict[tuple[str, Cause | None], list[Named]]] = {}
+    found: dict[tuple[str, str, Cause | None], list[Named]] = {}
     for name, suite in report.suites.items():
         for case in suite.cases:
-            if case.status == "pass" and case.change == "same" and not (case.flaky or case.quarantine or case.slipped):
-                continue
-            if key := _section_of(case, suite):
-                title = "" if key in NO_NEWS else _title(case)
-                cause = None if case.reasons and _is_in_answer(case.cause) else case.cause
-                found.setdefault(key, {}).setdefault((title, cause), []).append((name, case))
-    groups = {key: [_group(*how, cases) for how, cases in found[key].items()] for key in SECTIONS if key in found}
-    return {key: sorted(some, key=lambda it: -len(it.cases)) for key, some in groups.items()}
+            if key := section_of(case, suite):
+                # A cause within the answer says less than the rule that the answer breaks.
+                cause = None if case.reasons and case.cause and case.cause.kind in ("answer", "unknown") else case.cause
+                found.setdefault((key, "" if key in NO_NEWS else _title(case, cause), cause), []).append((name, case))
+    sections: dict[str, list[Group]] = {key: [] for key in SECTIONS}
+    for (key, title, cause), cases in sorted(found.items(), key=lambda it: -len(it[1])):
+        same_sources = not cause and all(case_words.has_same_sources(case) for _, case in cases)
+        explanation = "the same documents were found as before" if same_sources else ""
+        sections[key].append(Group(title, cases, cause, explanation, section=key))
+    return {key: groups for key, groups in sections.items() if groups}
 
 
-def _is_in_answer(cause: Cause | None) -> bool:
-    """Such a cause says less than the rule that the answer breaks."""
-    return not cause or cause.kind in ("answer", "unknown")
-
-
-def _has_same_sources(case: CaseResult) -> bool:
-    """Whether search can be ruled out as the reason for a wrong answer."""
-    earlier = case.before.retrieved if case.before and case.cause and not _is_no_answer(case) else None
-    return bool(earlier) and set(earlier or ()) == set(case.retrieved or ())
-
-
-def _group(title: str, cause: Cause | None, cases: list[Named]) -> Group:
-    same_sources = not cause and all(_has_same_sources(case) for _, case in cases)
-    return Group(title, cases, cause, "the same documents were found as before" if same_sources else "")
-
-
-def _title(case: CaseResult) -> str:
+def _title(case: CaseResult, cause: Cause | None) -> str:
     """The cause, where one is known outside the answer itself, and else the rule that is broken."""
-    reason = next(iter(case_words.reasons(case)), None)
-    if case.status == "error" and reason:
-        return sentence(reason.message)
-    if case.cause and not (reason and _is_in_answer(case.cause)):
-        return case.cause.message
-    return rule_named(reason.rule).title if reason else ""
+    if not (reasons := case_words.reasons(case)):
+        return case.cause.message if case.cause else ""
+    if case.status == "error":
+        return sentence(reasons[0].message)
+    return cause.message if cause else rule_named(reasons[0].rule).title
 
 
-def _section_of(case: CaseResult, suite: SuiteReport) -> str | None:
+def section_of(case: CaseResult, suite: SuiteReport) -> str | None:
+    if case.status == "pass" and case.change == "same" and not (case.flaky or case.quarantine or case.slipped):
+        return None
     if case.quarantine and (case.change or case.status != "skipped"):
         return "quarantined"
     if case.status == "error":
@@ -481,18 +424,3 @@ def _joined(changes: Sequence[GateChange]) -> Iterator[GateChange]:
     for first, *others in alike.values():
         more = f" and {counted(len(others), 'other case')}" if others else ""
         yield structs.replace(first, subject=first.subject + more)
-
-
-def gate_change_subject(change: GateChange) -> str:
-    """Not a message: all of it is the user's text."""
-    joiner = ": " if change.kind in ("setting", "verdicts") else "/"
-    return f"{change.suite}{joiner}{change.subject}" if change.suite else change.subject
-
-
-def gate_change_values(change: GateChange) -> list[case_words.Labelled]:
-    """Short values on one line. Long ones, such as two answers, each on its own with the difference marked."""
-    old, new = change.old or "", change.new or ""
-    if old and new and old != new and len(old + new) > _SHORT_VALUES:
-        return case_words.side_by_side(old, new, room=1200)
-    both = change.kind in ("setting", "verdicts") or (old and new)
-    return [("", [(f"{old or 'unset'} → {new or 'unset'}" if both else old or new, "")])]

@@ -7,10 +7,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ragguard.core.errors import bad_input
 from ragguard.core.settings import Suite
+
+Kind = TypeVar("Kind")
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
@@ -47,36 +49,38 @@ def read_event(environ: Mapping[str, str]) -> Event:
         if variable not in found:
             message = f"{variable} is not set, so this is not a GitHub Actions run"
             raise bad_input("", 0, message, "use --github and comment in a workflow, and --base REF elsewhere")
+    name, payload = found["GITHUB_EVENT_NAME"], _Payload(found["GITHUB_EVENT_PATH"])
+    run_id = payload.get("workflow_run.id", int) if name == "workflow_run" else found.get("GITHUB_RUN_ID")
+    run_url = f"{found.get('GITHUB_SERVER_URL')}/{found.get('GITHUB_REPOSITORY')}/actions/runs/{run_id}"
     event = Event(
-        name=found["GITHUB_EVENT_NAME"],
+        name=name,
         token=found.get("GITHUB_TOKEN") or found.get("GH_TOKEN"),
         repository=found.get("GITHUB_REPOSITORY"),
         # No default: an Enterprise token must not travel to github.com.
         api_url=found.get("GITHUB_API_URL", "").rstrip("/") or None,
         graphql_url=found.get("GITHUB_GRAPHQL_URL"),
-        run_url=_run_url(found, found.get("GITHUB_RUN_ID")),
-        summary_file=_path(found.get("GITHUB_STEP_SUMMARY")),
-        output_file=_path(found.get("GITHUB_OUTPUT")),
+        run_url=run_url if run_id and _RUN_URL.fullmatch(run_url) else None,
+        summary_file=Path(found["GITHUB_STEP_SUMMARY"]) if "GITHUB_STEP_SUMMARY" in found else None,
+        output_file=Path(found["GITHUB_OUTPUT"]) if "GITHUB_OUTPUT" in found else None,
     )
-    payload = _Payload(found["GITHUB_EVENT_PATH"])
-    if event.name.startswith("pull_request"):
-        is_limited = event.name == "pull_request"  # the others of its family get the secrets
+    if name.startswith("pull_request"):
+        number = payload.get("pull_request.number", int) or payload.get("number", int)
+        payload.require(number, "pull_request.number")
+        is_limited = name == "pull_request"  # the others of its family get the secrets
         return replace(
             event,
-            pull_number=payload.need(
-                payload.get("pull_request.number", int) or payload.get("number", int), "pull_request.number"
-            ),
+            pull_number=number,
             base_sha=payload.commit("pull_request.base.sha"),
             base_ref=payload.branch("pull_request.base.ref"),
             head_sha=payload.commit("pull_request.head.sha"),
             outsider=_outsider(payload, event.repository, found.get("GITHUB_ACTOR")) if is_limited else None,
         )
-    if event.name == "merge_group":
+    if name == "merge_group":
         base, head = payload.commit("merge_group.base_sha"), payload.commit("merge_group.head_sha")
         return replace(event, base_sha=base, base_ref=payload.branch("merge_group.base_ref"), head_sha=head)
-    if event.name == "workflow_run":
-        return replace(_workflow_run(event, payload), run_url=_run_url(found, payload.get("workflow_run.id", int)))
-    return _push(event, payload) if event.name == "push" else event
+    if name == "workflow_run":
+        return _workflow_run(event, payload)
+    return _push(event, payload) if name == "push" else event
 
 
 def withheld_secret(suite: Suite, environ: Mapping[str, str]) -> str | None:
@@ -87,11 +91,11 @@ def withheld_secret(suite: Suite, environ: Mapping[str, str]) -> str | None:
     return next((name for name in names if not environ.get(name, "").strip()), None)
 
 
-def dig(value: Any, dotted_key: str, kind: type) -> Any:
-    """The value at `dotted_key` in parsed JSON, or None unless it is there and of that kind."""
+def dig(value: Any, dotted_key: str, kind: type[Kind]) -> Kind:
+    """The value at `dotted_key` in parsed JSON. Unless it is there and of that kind, an empty one stands in."""
     for key in dotted_key.split("."):
         value = value.get(key) if isinstance(value, dict) else None
-    return value if type(value) is kind else None
+    return value if type(value) is kind else kind()
 
 
 class _Payload:
@@ -105,23 +109,22 @@ class _Payload:
         except (ValueError, RecursionError) as error:
             raise bad_input(file, getattr(error, "lineno", 0), "the event is not valid JSON", remedy) from None
 
-    def get(self, key: str, kind: type) -> Any:
+    def get(self, key: str, kind: type[Kind]) -> Kind:
         return dig(self._content, key, kind)
 
-    def need(self, value: Any, key: str) -> Any:
+    def require(self, value: object, key: str) -> None:
         # Carrying on without the base would let a regenerated baseline hide a regression.
         if not value:
             remedy = "check that GITHUB_EVENT_NAME and GITHUB_EVENT_PATH describe the same event"
             raise bad_input(self._file, 0, f"the event has no valid {key}", remedy)
-        return value
 
     def commit(self, key: str) -> str:
-        sha = (self.get(key, str) or "").lower()
-        self.need(_COMMIT.fullmatch(sha), key)
+        sha = self.get(key, str).lower()
+        self.require(_COMMIT.fullmatch(sha), key)
         return sha
 
     def branch(self, key: str) -> str | None:
-        return (self.get(key, str) or "").removeprefix("refs/heads/") or None
+        return self.get(key, str).removeprefix("refs/heads/") or None
 
 
 def _outsider(payload: _Payload, repository: str | None, actor: str | None) -> str | None:
@@ -141,21 +144,12 @@ def _push(event: Event, payload: _Payload) -> Event:
 
 def _workflow_run(event: Event, payload: _Payload) -> Event:
     owner = payload.get("workflow_run.head_repository.owner.login", str)
-    owner = owner or (payload.get("workflow_run.head_repository.full_name", str) or "").partition("/")[0]
+    owner = owner or payload.get("workflow_run.head_repository.full_name", str).partition("/")[0]
     branch = payload.get("workflow_run.head_branch", str)
-    numbers = (dig(pull, "number", int) for pull in payload.get("workflow_run.pull_requests", list) or ())
+    numbers = (dig(pull, "number", int) for pull in payload.get("workflow_run.pull_requests", list))
     return replace(
         event,
         head_sha=payload.commit("workflow_run.head_sha"),
         head_label=f"{owner}:{branch}" if owner and branch else None,
         listed_pulls=tuple(filter(None, numbers)),
     )
-
-
-def _run_url(environ: Mapping[str, str], run_id: object) -> str | None:
-    url = f"{environ.get('GITHUB_SERVER_URL')}/{environ.get('GITHUB_REPOSITORY')}/actions/runs/{run_id}"
-    return url if _RUN_URL.fullmatch(url) else None
-
-
-def _path(name: str | None) -> Path | None:
-    return Path(name) if name else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,11 +9,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Literal
 
 from ragguard.core import limits
 from ragguard.core.errors import InputError, Problem, RagguardError, error_lines
-from ragguard.core.report import Edit, GateChange, Report, StalePage
+from ragguard.core.ids import digest
+from ragguard.core.report import CaseResult, Edit, GateChange, Report, StalePage
 from ragguard.core.results import Cause
 from ragguard.core.wording import counted, one_line, printable, quote, without_quoted
 from ragguard.report import case_words, chosen_suites, findings, redacted
@@ -34,11 +33,8 @@ SUMMARY_BYTES = limits.MIB - 16 * limits.KIB  # at 1 MiB the runner drops a step
 SMALLEST_SUMMARY_BYTES = 4 * limits.KIB
 MESSAGE_CHARACTERS = 2_000
 
-Level = Literal["error", "warning", "notice"]
-
 _MESSAGE_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
-_WARNED_OF = ("accepted", "tolerated", "inherited")
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,7 @@ class Publisher:
             "unasked": " ".join(name for name, suite in report.suites.items() if suite.skipped),
             "report": str(path.absolute()) if path else "",
         }
-        self._tell_runner(outputs, report_annotations(report), lambda room: render_markdown(report, room))
+        self._tell_runner(outputs, _annotations(report), lambda room: render_markdown(report, room))
         if not report.covers.shard:
             self._post(lambda: report_comment(report, self.event))
 
@@ -72,19 +68,19 @@ class Publisher:
         markdown, annotations = failure_markdown(error, manifest, redact=redact), []
         for it in _problems(error)[:PER_LEVEL]:
             message, file = _fit_to_post(f"{it.message}; {it.remedy}", redact), in_repository(manifest, it.file)
-            annotations.append(Annotation("error", f"ragguard: {it.rule}", message, file, it.line))
-        unfinished = Annotation("error", "ragguard could not finish", _fit_to_post(str(error), redact))
+            annotations.append(annotation("error", f"ragguard: {it.rule}", [message], file, it.line))
+        unfinished = annotation("error", "ragguard could not finish", [_fit_to_post(str(error), redact)])
         outputs = {"verdict": "error", "regressions": "0", "unasked": "", "report": ""}
         self._tell_runner(outputs, annotations or [unfinished], lambda _: markdown)
         self._post(lambda: framed(marker(manifest, suites), markdown, self.event))
 
-    def _tell_runner(self, outputs: dict[str, str], notes: Iterable[Annotation], summary: Callable[[int], str]) -> None:
+    def _tell_runner(self, outputs: dict[str, str], commands: Iterable[str], summary: Callable[[int], str]) -> None:
         if self.event.output_file:
             with self._only_warning("the step outputs"):
                 append_outputs(self.event.output_file, outputs)
         with self._only_warning("the annotations"):
-            for annotation in notes:
-                self.emit(annotation.command())
+            for command in commands:
+                self.emit(command)
         if self.event.summary_file:
             with self._only_warning("the job summary"):
                 append_summary(self.event.summary_file, summary)
@@ -131,8 +127,7 @@ def _fit_to_post(text: str, redact: bool) -> str:
 
 def marker(manifest: str, suites: Iterable[str] = ()) -> str:
     """The first line of the comment for a manifest, or for some of its suites. A digest, so no name can break out."""
-    key = json.dumps([manifest, *sorted(set(suites))])
-    return f"<!-- ragguard:{hashlib.sha256(key.encode()).hexdigest()[:16]} -->"
+    return f"<!-- ragguard:{digest(json.dumps([manifest, *sorted(set(suites))]), 16)} -->"
 
 
 def report_comment(report: Report, event: Event) -> str:
@@ -152,52 +147,44 @@ def framed(first_line: str, markdown: str, event: Event) -> str:
     return f"{first_line}\n{markdown.rstrip()}{footer}"
 
 
-def report_annotations(report: Report) -> Iterator[Annotation]:
+def _annotations(report: Report) -> Iterator[str]:
     """Errors for what fails the gate, warnings for what a reviewer should know, and notices for edits."""
     found = Findings(report)
 
-    def at(level: Level, title: str, lines: Iterable[str], file: str | None, line: int | None) -> Annotation:
-        return Annotation(level, title, "\n".join(filter(None, lines)), in_repository(report.manifest, file), line)
+    def at(level: str, title: str, lines: Iterable[str], place: Cause | CaseResult | Edit | StalePage) -> str:
+        return annotation(level, title, lines, in_repository(report.manifest, place.file), place.line)
 
-    def at_group(level: Level, title: str, group: findings.Group) -> Iterator[Annotation]:
+    def at_group(level: str, group: findings.Group) -> Iterator[str]:
+        title = SECTIONS[group.section].title
         # The cause comes first: it is in the pull request's diff, where the cases seldom are.
         if (cause := group.cause) and in_repository(report.manifest, cause.file):
             heading = f"{title}: {counted(len(group.cases), 'case')} traced to this change"
-            yield at(level, heading, _about_cause(cause, group.cases), cause.file, cause.line)
+            yield at(level, heading, _about_cause(cause, group.cases), cause)
         for suite, case in group.cases:
-            yield at(level, f"{title}: {suite}/{case.id}", case_words.case_lines(case), case.file, case.line)
-
-    def at_groups(level: Level, keys: Iterable[str]) -> Iterator[Iterator[Annotation]]:
-        return (
-            at_group(level, SECTIONS[key].title, it) for key in keys for it in found.sections.get(key, ())[:PER_LEVEL]
-        )
-
-    def at_edits(level: Level, title: str, edits: Iterable[Edit]) -> Iterator[Annotation]:
-        return (at(level, title, case_words.edit_details(edit), edit.file, edit.line) for edit in edits)
+            yield at(level, f"{title}: {suite}/{case.id}", case_words.case_lines(case), case)
 
     suite_wide = (
-        Annotation("error", it.title, it.explanation, report.manifest, it.bound.line if it.bound else 0)
+        annotation("error", it.title, [it.explanation], report.manifest, it.bound.line if it.bound else 0)
         for it in found.suite_wide
     )
-    damage = at_edits("error", "Content lost or garbled", found.damage)
-    yield from _in_turn([suite_wide, damage, *at_groups("error", findings.BLOCKING)])
-    stale = (
-        at("warning", "This may be out of date", _about_stale(page, edit), page.file, page.line)
-        for edit in found.told
-        for page in edit.stale
-    )
-    yield from _in_turn([map(_at_gate_change, found.gate_changes), stale, *at_groups("warning", _WARNED_OF)])
-    unasked = [Annotation("notice", "Not everything was checked", found.unasked)] if found.unasked else []
-    yield from _in_turn([iter(unasked), at_edits("notice", findings.TOLD, found.told)])
+    damage = (at("error", "Content lost or garbled", case_words.edit_details(it), it) for it in found.damage)
+    blocking = (at_group("error", it) for it in found.groups(*findings.BLOCKING)[:PER_LEVEL])
+    yield from _in_turn(suite_wide, damage, *blocking)
+    pages = ((page, edit) for edit in found.told for page in edit.stale)
+    stale = (at("warning", "This may be out of date", _about_stale(page, edit), page) for page, edit in pages)
+    excused = (at_group("warning", it) for it in found.groups("accepted", "tolerated", "inherited")[:PER_LEVEL])
+    yield from _in_turn(map(_at_gate_change, found.gate_changes), stale, *excused)
+    unasked = [annotation("notice", "Not everything was checked", [found.unasked])] if found.unasked else []
+    yield from _in_turn(unasked, (at("notice", findings.TOLD, case_words.edit_details(it), it) for it in found.told))
 
 
-def _in_turn(sources: Sequence[Iterator[Annotation]]) -> Iterator[Annotation]:
+def _in_turn(*sources: Iterable[str]) -> Iterator[str]:
     """As many as the runner takes, one from each source in turn, so that a large group crowds out no other."""
     return islice(filter(None, chain.from_iterable(zip_longest(*sources))), PER_LEVEL)
 
 
 def _about_cause(cause: Cause, cases: Sequence[findings.Named]) -> Iterator[str]:
-    yield from (cause.message, *case_words.plain_lines([("", case_words.cause_pieces(cause))]))
+    yield from (cause.message, case_words.plain(case_words.cause_pieces(cause)))
     for suite, case in cases[:CASES_NAMED_AT_A_CAUSE]:
         yield f"• {suite}/{case.id}" + (f" {quote(case.question)}" if case.question else "")
     if (rest := len(cases) - CASES_NAMED_AT_A_CAUSE) > 0:
@@ -209,32 +196,19 @@ def _about_stale(page: StalePage, edit: Edit) -> list[str]:
     return [changed, *case_words.plain_lines(case_words.edit_lines(edit))]
 
 
-def _at_gate_change(change: GateChange) -> Annotation:
-    title = f"Change to the gate: {findings.GATE_CHANGE_TITLES[change.kind]}"
-    values = case_words.plain_lines(findings.gate_change_values(change))
-    return Annotation("warning", title, "\n".join([findings.gate_change_subject(change), *values]))
+def _at_gate_change(change: GateChange) -> str:
+    title, subject, values = case_words.gate_change(change)
+    return annotation("warning", f"Change to the gate: {title}", [subject, *case_words.plain_lines(values)])
 
 
-@dataclass(frozen=True)
-class Annotation:
-    level: Level
-    title: str
-    message: str
-    file: str | None = None  # relative to the repository's root
-    line: int | None = None
-
-    def command(self) -> str:
-        """The one line that makes the runner show it."""
-        place = {"file": self.file, "line": self.line} if self.file else {}
-        properties = {**place, "title": one_line(self.title)}
-        listed = ",".join(
-            f"{key}={printable(str(value)).translate(_PROPERTY_ESCAPES)}" for key, value in properties.items() if value
-        )
-        message = printable(self.message[:MESSAGE_CHARACTERS]).translate(_MESSAGE_ESCAPES)
-        # The older command form counts anywhere in a line, and some log readers break lines at these separators.
-        return (
-            f"::{self.level} {listed}::{message}".replace("##[", "## [").replace("\u2028", " ").replace("\u2029", " ")
-        )
+def annotation(level: str, title: str, lines: Iterable[str], file: str | None = None, line: int | None = None) -> str:
+    """The one line that makes the runner show it. `file` is relative to the repository's root."""
+    properties = {"file": file, "line": file and line, "title": one_line(title)}
+    listed = (f"{key}={printable(str(it)).translate(_PROPERTY_ESCAPES)}" for key, it in properties.items() if it)
+    message = printable("\n".join(filter(None, lines))[:MESSAGE_CHARACTERS]).translate(_MESSAGE_ESCAPES)
+    command = f"::{level} {','.join(listed)}::{message}"
+    # The older command form counts anywhere in a line, and some log readers break lines at these separators.
+    return command.replace("##[", "## [").replace("\u2028", " ").replace("\u2029", " ")
 
 
 def append_summary(file: Path, render: Callable[[int], str]) -> None:

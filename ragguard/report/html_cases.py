@@ -50,13 +50,15 @@ def worst_first(found: Findings) -> Iterator[tuple[State, str, CaseResult]]:
             yield ("ungrounded, as labelled", "plain") if case.label is False else ("passed", "good"), suite, case
 
 
-def card_keys(found: Findings) -> dict[str, Group]:
-    """The groups that have a card, by a key that is the same in the next run's page."""
-    cards = [
-        (key, it) for key, groups in found.sections.items() if SECTIONS[key].tone in ("bad", "warn") for it in groups
-    ]
-    cards += [("", group) for group in found.suite_wide]
-    return {digest(json.encode([key, it.title, it.cause, it.explanation])): it for key, it in cards}
+def _cards(found: Findings) -> list[Group]:
+    """The groups of cases that the page shows as cards."""
+    shown = (key for key in found.sections if SECTIONS[key].tone in ("bad", "warn"))
+    return [group for group in (*found.groups(*shown), *found.suite_wide) if group.cases]
+
+
+def card_key(group: Group) -> str:
+    """It is the same in the next run's page."""
+    return digest(json.encode([group.section, group.title, group.cause, group.explanation]))
 
 
 def link(**filters: str) -> str:
@@ -66,9 +68,8 @@ def link(**filters: str) -> str:
 
 def case_browser(found: Findings) -> Markup:
     findings = [
-        tag("option", one_line(it.explanation if it.bound else it.title or it.cases[0][1].id, 70), value=key)
-        for key, it in card_keys(found).items()
-        if it.cases
+        tag("option", one_line(it.explanation if it.bound else it.title or it.cases[0][1].id, 70), value=card_key(it))
+        for it in _cards(found)
     ]
     choices = (
         tag(
@@ -97,7 +98,8 @@ def case_browser(found: Findings) -> Markup:
 def case_data(found: Findings) -> Iterator[str]:
     """A JSON list that can stand inside a script element, and in a CI log."""
     cards: dict[int, list[str]] = {}
-    for key, group in card_keys(found).items():
+    for group in _cards(found):
+        key = card_key(group)
         for _, case in group.cases:
             cards.setdefault(id(case), []).append(key)
     yield "["
@@ -129,7 +131,7 @@ def _evidence(case: CaseResult) -> dict[str, Any]:
         "history": [(_SPEAKERS.get(it.role, "System"), _clipped(it.content)) for it in case.history],
         "facts": [fact for fact in facts.items() if fact[1]],
         "excuses": [excuse for excuse in excuses.items() if excuse[1]],
-        "edit": case.cause and case_words.cause_pieces(case.cause),
+        "edit": case_words.cause_pieces(case.cause),
         "reasons": [(it.rule, rule_named(it.rule).title, it.message, it.remedy) for it in case.reasons],
         "error": case.status == "error" and [reason.message for reason in case.reasons],
         "answers": _answers(case, evidence),

@@ -9,22 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ragguard.checks.scoring import RATES
-from ragguard.core.report import (
-    CaseResult,
-    Ceiling,
-    ChangedAnswer,
-    Edit,
-    Floor,
-    GateChange,
-    Report,
-    SampleView,
-    SuiteReport,
-)
-from ragguard.core.wording import counted, one_line, quote
+from ragguard.core.report import CaseResult, Edit, GateChange, Report, SampleView, Shift, SuiteReport
+from ragguard.core.wording import counted, one_line, quote, sentence, sentences
 from ragguard.report import case_words, figures, findings
 from ragguard.report.case_words import Labelled
-from ragguard.report.findings import SECTIONS, Findings, Group, sentence
-from ragguard.report.html_cases import card_keys, case_browser, case_data, link, worst_first
+from ragguard.report.findings import SECTIONS, Findings, Group
+from ragguard.report.html_cases import card_key, case_browser, case_data, link, worst_first
 from ragguard.report.markup import Content, Markup, joined, message, opening, tag
 
 OPEN_ITEMS = 10  # of a list; the rest fold away
@@ -33,13 +23,6 @@ CASES_IN_A_CARD = 4
 OPEN_TOPICS = 6  # about the height of the table beside the chart
 MOST_TOPICS = 200
 
-_VERDICTS = {
-    "pass": ("Passed", "good"),
-    "partial": ("Passed in part", "warn"),
-    "skipped": ("Skipped", "warn"),
-    "fail": ("Failed", "bad"),
-    "error": ("Could not finish", "warn"),
-}
 _MARK_TAGS = {"removed": "del", "added": "ins"}
 # In the order in which they stack. A hit that breaks another check is not shown as a hit.
 _OUTCOMES = {
@@ -59,7 +42,7 @@ def render_html(report: Report) -> Iterator[str]:
         f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
-    title = f"{_VERDICTS[found.standing][0]}: {found.headline}"
+    title = f"{found.heading.page}: {found.headline}"
     head = (
         opening("meta", charset="utf-8"),
         opening("meta", http_equiv="Content-Security-Policy", content=policy),
@@ -93,12 +76,7 @@ def _header(found: Findings, title: str) -> Markup:
         tag("span", "compared with ", tag("code", other) if (other := found.compared_with) else "the baseline"),
     )
     states = Counter(state for state, _, _ in worst_first(found))
-    tiles = (
-        tag(
-            "li", tag("a", tag("strong", f"{count:,}"), _badge_after(count, badge), href=link(state=badge), class_=tone)
-        )
-        for (badge, tone), count in states.items()
-    )
+    tiles = (tag("li", _tile(badge, tone, count)) for (badge, tone), count in states.items())
     return tag(
         "header",
         tag("p", about, class_="about"),
@@ -106,20 +84,18 @@ def _header(found: Findings, title: str) -> Markup:
         tag("ul", tiles, class_="tiles") if len(states) > 1 else None,
         (tag("p", message(note), class_="quiet") for note in report.notes),
         found.other_edits and tag("p", f"Other edits to the documents: {found.other_edits}.", class_="quiet"),
-        class_=f"card {_VERDICTS[found.standing][1]}",
+        class_=f"card {found.heading.tone}",
     )
 
 
-def _badge_after(count: int, badge: str) -> str:
+def _tile(badge: str, tone: str, count: int) -> Markup:
     plural = {"error": "s", "failure": "s", "fix": "es"}.get(badge.rpartition(" ")[2], "")
-    return badge + plural * (count != 1)
+    return tag("a", tag("strong", f"{count:,}"), badge + plural * (count != 1), href=link(state=badge), class_=tone)
 
 
 def _overview(found: Findings) -> Iterator[Content]:
-    keys = {id(group): key for key, group in card_keys(found).items()}
-
     def cards(title: str, tone: str, groups: Sequence[Group], count: int, meaning: str = "") -> Markup:
-        drawn = [_card(found, group, tone, keys[id(group)]) for group in groups]
+        drawn = [_card(found, group, tone) for group in groups]
         more = _folded(counted(len(drawn) - OPEN_CARDS, "more cause"), drawn[OPEN_CARDS:], "rest")
         note = meaning and tag("p", meaning, class_="key")
         return tag("section", _heading(title, count), note, drawn[:OPEN_CARDS], more)
@@ -129,11 +105,11 @@ def _overview(found: Findings) -> Iterator[Content]:
             if (section := SECTIONS[key]).tone == tone:
                 yield cards(section.title, tone, groups, len(found.cases(key)), section.meaning)
 
-    yield _list(findings.TOLD, "warn", list(map(_edit, found.told)))
-    yield _list("Lost or garbled", "bad", list(map(_edit, found.damage_alone)))
+    yield _list(findings.TOLD, "warn", map(_edit, found.told))
+    yield _list("Lost or garbled", "bad", map(_edit, found.damage_alone))
     yield from sections("bad")
     yield cards("Suites as a whole", "bad", found.suite_wide, len(found.suite_wide)) if found.suite_wide else None
-    yield _list("Changes to the gate", "warn", list(map(_gate_change, found.gate_changes)))
+    yield _list("Changes to the gate", "warn", map(_gate_change, found.gate_changes))
     if step := found.next_step():
         commands = tag("pre", "\n".join(step.commands)) if step.commands else None
         yield tag("section", tag("h2", "What to do"), tag("p", message(step.advice)), commands, class_="next")
@@ -148,65 +124,55 @@ def _heading(text: str, count: int) -> Markup:
     return tag("h2", text, tag("span", f"{count:,}", class_="quiet"))
 
 
-def _list(title: str, tone: str, items: Sequence[Markup]) -> Markup | None:
+def _list(title: str, tone: str, contents: Iterable[Content]) -> Markup | None:
+    items = [tag("li", content) for content in contents]
     rest = items[OPEN_ITEMS:]
     folded = _folded(f"{len(rest):,} more", rest and tag("ul", rest))
     card = tag("div", tag("ul", items[:OPEN_ITEMS]), folded, class_=f"card finding {tone}")
     return tag("section", _heading(title, len(items)), card) if items else None
 
 
-def _edit(edit: Edit) -> Markup:
-    stale = (
-        tag("p", tag("code", case_words.page_place(page)), " ", message(case_words.stale_line(page)), class_="stale")
-        for page in edit.stale
-    )
-    accepted = edit.accepted_because and tag("p", message(f"Accepted because {quote(edit.accepted_because, 300)}"))
-    place = tag("code", case_words.page_place(edit), class_="quiet")
-    return tag("li", place, _sides(case_words.edit_lines(edit)), accepted, stale, map(_followed, edit.answers))
-
-
-def _followed(answer: ChangedAnswer) -> Markup:
-    asked = tag("p", "Asked ", tag("q", answer.question or answer.id), ", the bot follows")
-    return joined(asked, _sides(case_words.side_by_side(answer.before, answer.after)))
+def _edit(edit: Edit) -> Iterator[Content]:
+    yield tag("code", case_words.page_place(edit), class_="quiet"), _sides(case_words.edit_lines(edit))
+    yield edit.accepted_because and tag("p", message(f"Accepted because {quote(edit.accepted_because, 300)}"))
+    for page in edit.stale:
+        where = tag("code", case_words.page_place(page))
+        yield tag("p", where, " ", message(case_words.stale_line(page)), class_="stale")
+    for answer in edit.answers:
+        yield tag("p", "Asked ", tag("q", answer.question or answer.id), ", the bot follows")
+        yield _sides(case_words.side_by_side(answer.before, answer.after))
 
 
 def _sides(sides: Iterable[Labelled]) -> Markup | None:
     """Texts beside one another, where the screen is wide enough."""
-    drawn = [
-        tag(
-            "div",
-            label and tag("h4", label),
-            tag("div", (tag(_MARK_TAGS[mark], text) if mark else text for text, mark in pieces), dir="auto"),
-            class_="diff",
-        )
-        for label, pieces in sides
-        if label or pieces
-    ]
+    drawn = []
+    for label, pieces in filter(any, sides):
+        marked = (tag(_MARK_TAGS[mark], text) if mark else text for text, mark in pieces)
+        drawn.append(tag("div", label and tag("h4", label), tag("div", marked, dir="auto"), class_="diff"))
     return tag("div", drawn, class_="sides") if drawn else None
 
 
-def _gate_change(change: GateChange) -> Markup:
-    title, subject = findings.GATE_CHANGE_TITLES[change.kind], tag("code", findings.gate_change_subject(change))
-    return tag("li", f"{sentence(title)}: ", subject, _sides(findings.gate_change_values(change)))
+def _gate_change(change: GateChange) -> Content:
+    title, subject, values = case_words.gate_change(change)
+    return f"{sentence(title)}: ", tag("code", subject), _sides(values)
 
 
-def _card(found: Findings, group: Group, tone: str, key: str) -> Markup:
+def _card(found: Findings, group: Group, tone: str) -> Markup:
     """Its badge and its last line both lead to the list of exactly its cases."""
-    cause, total = group.cause, len(group.cases)
+    cause, total, href = group.cause, len(group.cases), link(finding=card_key(group))
     shared, entries = found.listing(group, CASES_IN_A_CARD, CASES_IN_A_CARD)
     heading = (
         group.title and tag("h3", message(group.title)),
-        tag("a", counted(total, "case"), href=link(finding=key), class_=f"badge {tone}") if total else None,
+        tag("a", counted(total, "case"), href=href, class_=f"badge {tone}") if total else None,
         tag("code", case_words.place(cause.file, cause.line)) if cause else None,
     )
-    is_news = cause and not findings.repeats_edit(cause, found.told[:OPEN_ITEMS])
     cases = list(map(_case, entries))
     if total > CASES_IN_A_CARD:
-        cases.append(tag("li", tag("a", f"List all {total:,} cases", href=link(finding=key))))
+        cases.append(tag("li", tag("a", f"List all {total:,} cases", href=href)))
     return tag(
         "article",
         tag("div", heading, class_="title"),
-        _sides([("", case_words.cause_pieces(cause))]) if cause and is_news else None,
+        _sides([("", case_words.cause_pieces(cause, found.told[:OPEN_ITEMS]))]),
         _sentences(shared),
         cases and tag("ul", cases),
         class_=f"card finding {tone}",
@@ -221,7 +187,7 @@ def _case(entry: findings.Entry) -> Markup:
 
 
 def _sentences(lines: Iterable[str], kind: str | None = None) -> Markup | None:
-    text = " ".join(findings.sentences(lines))
+    text = " ".join(sentences(lines))
     return tag("p", message(text), class_=kind) if text else None
 
 
@@ -241,24 +207,17 @@ def _metrics(suite: SuiteReport) -> Markup | None:
 
 
 def _row(suite: SuiteReport, name: str) -> Markup:
-    value, shift = suite.metrics[name], figures.shift(suite, name)
-    tone = "plain"
-    if shift and shift[0] in "+-" and name in RATES:
-        tone = "good" if value > suite.before[name] else "bad"
+    value, interval, shift = figures.columns(suite, name)
+    tone = {"+": "good", "-": "bad"}.get(shift[:1], "plain") if name in RATES else "plain"
     meaning = tag("small", RATES[name].meaning) if name in RATES and RATES[name].meaning else None
-    bounds: list[Floor | Ceiling] = [*suite.floors, *suite.ceilings]
     badges = (
         tag("span", figures.bound_name(it).replace("imum of", ""), class_=f"badge {'plain' if it.held else 'bad'}")
-        for it in bounds
-        if it.metric == name
+        for it in suite.bounds
+        if it.metric == name and not isinstance(it, Shift)
     )
-    return tag(
-        "tr",
-        tag("th", figures.METRIC_NAMES.get(name, name), " ", badges, meaning, scope="row"),
-        tag("td", tag("strong", figures.metric_value(name, value))),
-        tag("td", figures.interval(suite, name), class_="interval"),
-        tag("td", shift, class_=tone),
-    )
+    head = tag("th", figures.METRIC_NAMES.get(name, name), " ", badges, meaning, scope="row")
+    cells = tag("td", tag("strong", value)), tag("td", interval, class_="interval"), tag("td", shift, class_=tone)
+    return tag("tr", head, cells)
 
 
 def _outcome_chart(suite: str, cases: Sequence[CaseResult]) -> Markup | None:

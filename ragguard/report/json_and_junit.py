@@ -12,7 +12,7 @@ from ragguard.core.results import Evidence
 from ragguard.core.rules import rule_named
 from ragguard.core.wording import one_line
 from ragguard.report import case_words, figures
-from ragguard.report.findings import SECTIONS, Findings
+from ragguard.report.findings import SECTIONS, Findings, section_of
 from ragguard.report.markup import Markup, opening, tag
 
 _ENCODER = json.Encoder()
@@ -50,14 +50,13 @@ def _text(data: bytes) -> str:
 
 def render_junit(report: Report) -> Iterator[str]:
     """What fails here is what fails the gate: a failure that does not block is skipped."""
-    found = Findings(report)
-    titles = {id(case): SECTIONS[key].title for key in found.sections for _, case in found.cases(key)}
+    unasked = Findings(report).unasked
     wide = {name: list(_suite_wide(report, name, suite)) for name, suite in report.suites.items()}
     counts = {
         name: Counter([*map(_element, suite.cases), *(element for element, _ in wide[name])])
         for name, suite in report.suites.items()
     }
-    heading = f"ragguard: {one_line(found.unasked, 500)}" if found.unasked else "ragguard"
+    heading = f"ragguard: {one_line(unasked, 500)}" if unasked else "ragguard"
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     yield opening("testsuites", name=heading, **_totals(sum(counts.values(), Counter()))) + "\n"
     for name, suite in report.suites.items():
@@ -65,7 +64,7 @@ def render_junit(report: Report) -> Iterator[str]:
         yield opening("testsuite", name=name, time=f"{seconds:.3f}", **_totals(counts[name])) + "\n"
         metrics = (tag("property", name=metric, value=value) for metric, value in suite.metrics.items())
         yield tag("properties", tag("property", name="target", value=suite.target), metrics) + "\n"
-        yield from (_case(report, name, case, titles.get(id(case))) + "\n" for case in suite.cases)
+        yield from (_case(report, name, case) + "\n" for case in suite.cases)
         yield from (test + "\n" for _, test in wide[name])
         yield "</testsuite>\n"
     yield "</testsuites>\n"
@@ -111,23 +110,17 @@ def _totals(counts: Counter[str | None]) -> dict[str, int]:
     }
 
 
-def _case(report: Report, suite: str, case: CaseResult, title: str | None) -> Markup:
+def _case(report: Report, suite: str, case: CaseResult) -> Markup:
     result = None
     if element := _element(case):
-        standing = title or ("A draft" if case.draft else "Nothing to check")
+        unscored = "A draft" if case.draft else "Nothing to check"
+        standing = SECTIONS[key].title if (key := section_of(case, report.suites[suite])) else unscored
         summary = ": ".join([standing, *case_words.why(case)[:1]])
         lines = [f"Listed under: {standing}", *case_words.case_lines(case)]
         kind = None if element == "skipped" else next((reason.rule for reason in case.reasons), case.change)
         result = _result(element, summary, "\n".join(lines).rstrip(), kind)
-    return tag(
-        "testcase",
-        result,
-        classname=suite,
-        name=case.id,
-        file=case_words.in_repository(report.manifest, case.file),
-        line=case.line or None,
-        time=f"{case.seconds or 0:.3f}",
-    )
+    place = {"file": case_words.in_repository(report.manifest, case.file), "line": case.line or None}
+    return tag("testcase", result, classname=suite, name=case.id, **place, time=f"{case.seconds or 0:.3f}")
 
 
 def _result(element: str, summary: str, details: str = "", kind: str | None = None) -> Markup:

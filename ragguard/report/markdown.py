@@ -12,10 +12,10 @@ from itertools import islice
 
 from ragguard.core.ids import derive_id
 from ragguard.core.report import Edit, GateChange, Report, SuiteReport
-from ragguard.core.wording import counted, one_line
+from ragguard.core.wording import counted, one_line, sentence, sentences
 from ragguard.report import case_words, figures, findings
 from ragguard.report.case_words import Labelled, Piece
-from ragguard.report.findings import SECTIONS, Entry, Findings, Group, sentence
+from ragguard.report.findings import SECTIONS, Entry, Findings, Group
 
 OPEN_EDITS = OPEN_GATE_CHANGES = 5
 OPEN_GROUPS = 4
@@ -26,13 +26,6 @@ MOST_TOPICS = 10  # the weakest
 _MOST_UNDER_AN_EDIT = 3
 _SMALLEST_ROW_BYTES = 30
 
-_VERDICTS = {
-    "pass": "✅ ragguard passed",
-    "partial": "⏭️ ragguard passed in part",
-    "skipped": "⏭️ ragguard was skipped",
-    "fail": "❌ ragguard failed",
-    "error": "⚠️ ragguard could not finish",
-}
 _TAGS = {"": "{}", "removed": "<del>{}</del>", "added": "<b>{}</b>"}
 
 _BACKTICKS = re.compile("`+")
@@ -47,7 +40,7 @@ _LIVE = re.compile(
 def render_markdown(report: Report, limit: int | None = None) -> str:
     """With a `limit` in UTF-8 bytes, rows are left out until it fits. Totals always stay."""
     found = Findings(report)
-    title = f"{_VERDICTS[found.standing]}: {text(found.headline)}"
+    title = f"{found.heading.comment}: {text(found.headline)}"
     news = found.told or found.gate_changes or found.sections.keys() - {*findings.NO_NEWS, "quarantined"}
     if report.passed and not (news or "failing" in found.sections):
         notes = list(_notes(report, MOST_QUIET_ROWS))
@@ -76,13 +69,12 @@ class _Comment:
         if found.told:
             yield f"### {findings.TOLD}"
             yield from self._list(map(_edit, found.told), len(found.told), OPEN_EDITS, "edit")
-        groups = [(key, group) for key in findings.BLOCKING for group in found.sections.get(key, ())]
-        groups += [("", group._replace(cases=found.unlisted(group))) for group in found.suite_wide]
+        groups = found.groups(*findings.BLOCKING) + [it._replace(cases=found.unlisted(it)) for it in found.suite_wide]
         if groups or found.damage:
             yield "### What broke"
             yield from self._list(map(_edit, found.damage_alone), len(found.damage_alone), OPEN_EDITS, "damaged page")
             yield from self._groups(groups, "More of what broke")
-        if accepted := [("", group) for group in found.sections.get("accepted", ())]:
+        if accepted := found.groups("accepted"):
             yield "### Accepted, with a reason"
             yield from self._groups(accepted, "More accepted regressions")
         if changes := found.gate_changes:
@@ -102,15 +94,15 @@ class _Comment:
         yield "\n".join([*first, f"- …and {more}, below"] if folded else first)
         self.folds.append(_folded(more, ["\n".join(folded), _left_out(total - len(first) - len(folded), noun)]))
 
-    def _groups(self, groups: Sequence[tuple[str, Group]], title: str) -> Iterator[str]:
+    def _groups(self, groups: Sequence[Group], title: str) -> Iterator[str]:
         """The first cases of the first groups. All others go in a fold."""
         open_groups, folded = min(len(groups), OPEN_GROUPS), []
-        shares = _shares([max(1, len(group.cases)) for _, group in groups], self.rows)
-        unlisted = sum(len(group.cases) for _, group in groups[len(shares) :])
-        for at, ((key, group), share) in enumerate(zip(groups, shares, strict=False)):
+        shares = _shares([max(1, len(group.cases)) for group in groups], self.rows)
+        unlisted = sum(len(group.cases) for group in groups[len(shares) :])
+        for at, (group, share) in enumerate(zip(groups, shares, strict=False)):
             with_answers = min(2, OPEN_ANSWERS // open_groups) if at < open_groups else 0
             shared, cases = self.found.listing(group, share, with_answers)
-            head = self._head(group, key, shared)
+            head = self._head(group, shared)
             seen = (len(cases) if len(cases) <= OPEN_CASES + 2 else OPEN_CASES) if at < open_groups else 0
             if at < open_groups:
                 yield head
@@ -122,15 +114,14 @@ class _Comment:
         yield _below(len(groups) - open_groups, "cause")
         self.folds.append(_folded(title, [*folded, _left_out(unlisted, "case")]))
 
-    def _head(self, group: Group, key: str, shared: Sequence[str]) -> str:
-        cause, section = group.cause, SECTIONS[key].title if key in ("new", "unrecorded") else ""
+    def _head(self, group: Group, shared: Sequence[str]) -> str:
+        cause, section = group.cause, SECTIONS[group.section].title if group.section in ("new", "unrecorded") else ""
         title = ": ".join(filter(None, (section, group.title)))
         where = case_words.place(cause.file, cause.line) if cause else ""
         count = counted(len(group.cases), "question") if len(group.cases) > 1 else ""
-        lines = [" · ".join(filter(None, (title and f"<b>{text(title, 500)}</b>", where and code(where), count)))]
-        if cause and cause.diff and not findings.repeats_edit(cause, self.open_edits):
-            lines.append(_marked(case_words.cause_pieces(cause)[:24]))
-        return "<br>".join(filter(None, (*lines, _sentences(shared))))
+        head = " · ".join(filter(None, (title and f"<b>{text(title, 500)}</b>", where and code(where), count)))
+        changed = _marked(case_words.cause_pieces(cause, self.open_edits)[:24])
+        return "<br>".join(filter(None, (head, changed, _sentences(shared))))
 
     def _cases(self, entries: Iterable[Entry]) -> Iterator[str]:
         """Those that come with two answers show them side by side. The others make a list."""
@@ -202,8 +193,7 @@ def _edit(edit: Edit) -> str:
 
 
 def _gate_change(change: GateChange) -> str:
-    title, subject = findings.GATE_CHANGE_TITLES[change.kind], findings.gate_change_subject(change)
-    values = findings.gate_change_values(change)
+    title, subject, values = case_words.gate_change(change)
     return f"- {sentence(title)}: {code(subject)}{'<br>' if values[1:] else ' '}{_labelled(values)}".rstrip()
 
 
@@ -217,15 +207,7 @@ def _suite(name: str, suite: SuiteReport, rows: int) -> Iterator[str]:
     caveats = "".join(f" {caveat}" for caveat in figures.caveats(suite))
     yield f"<b>{text(name)}</b> {text(f'({figures.target_name(suite)}): {state}.{caveats}')}"
     names = figures.metric_names(suite)
-    values = [
-        (
-            text(words),
-            figures.metric_value(key, suite.metrics[key]),
-            figures.interval(suite, key),
-            figures.shift(suite, key),
-        )
-        for key, words in names.items()
-    ]
+    values = [(text(words), *figures.columns(suite, key)) for key, words in names.items()]
     yield _table(("Figure", "Now", "95% interval", "Change"), values) if values else ""
     columns = ["cases", *(metric for metric in figures.BY_TOPIC if metric in names)]
     topics = sorted(suite.topics.items(), key=lambda topic: topic[1].get("pass_rate", 1))[: min(rows, MOST_TOPICS)]
@@ -237,9 +219,9 @@ def _suite(name: str, suite: SuiteReport, rows: int) -> Iterator[str]:
     yield _left_out(len(suite.topics) - len(cells), "topic")
 
 
-def _table(heads: Sequence[str], rows: Iterable[Sequence[str | None]]) -> str:
+def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = (heads, [":--"] * len(heads), *rows)
-    return "\n".join(f"| {' | '.join(cell or '' for cell in cells)} |" for cells in lines)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def _folded(summary: str, blocks: Sequence[str]) -> str:
@@ -256,7 +238,7 @@ def _left_out(count: int, noun: str) -> str:
 
 
 def _sentences(lines: Iterable[str]) -> str:
-    return " ".join(text(line, 500) for line in findings.sentences(lines))
+    return " ".join(text(line, 500) for line in sentences(lines))
 
 
 def _labelled(lines: Iterable[Labelled], *, bold: bool = False) -> str:

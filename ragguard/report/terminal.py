@@ -11,7 +11,7 @@ from ragguard.core.results import Cause, Excerpt, Statement
 from ragguard.core.rows import describe_history, describe_vars
 from ragguard.core.wording import counted, one_line, quote
 from ragguard.report import case_words, figures, findings
-from ragguard.report.case_words import Labelled, place
+from ragguard.report.case_words import Labelled, notation, place
 from ragguard.report.findings import SECTIONS, Findings, Group
 from ragguard.report.markup import Paint, painter
 
@@ -19,14 +19,7 @@ from ragguard.report.markup import Paint, painter
 MOST_LISTED = 10
 MOST_ANSWERS = 3  # of the cases that share a cause
 
-_MARK_STYLES = {"removed": "red", "added": "green"}
-_VERDICTS = {
-    "pass": ("PASS", "green"),
-    "partial": ("PASS IN PART", "yellow"),
-    "skipped": ("SKIPPED", "yellow"),
-    "fail": ("FAIL", "red"),
-    "error": ("ERROR", "yellow"),
-}
+_COLOURS = {"removed": "red", "added": "green", "bad": "red", "warn": "yellow", "good": "green"}
 
 
 def render_text(report: Report, *, colour: bool = False, verbose: bool = False, manifest: str | None = None) -> str:
@@ -42,9 +35,9 @@ def render_text(report: Report, *, colour: bool = False, verbose: bool = False, 
     if found.other_edits and (verbose or report.passed):
         summary.append(paint("dim", f"Other edits to the documents: {found.other_edits}"))
     summary += [paint("dim", f"Note: {one_line(note, 500)}") for note in report.notes]
-    word, style = _VERDICTS[found.standing]
+    verdict = paint(_COLOURS[found.heading.tone], paint("bold", found.heading.terminal))
     against = f" (against {one_line(other)})" if (other := found.compared_with) else ""
-    title = f"{paint(style, paint('bold', word))} {one_line(found.headline, 1000)}{against}"
+    title = f"{verdict} {one_line(found.headline, 1000)}{against}"
     filled = [text for block in blocks if (text := "\n".join(block))]
     return ("\n\n" if filled else "\n").join(filter(None, [title, *filled, "\n".join(summary)])) + "\n"
 
@@ -114,7 +107,7 @@ class _Writer:
             yield from _labelled(answers, paint, " " * 6)
         # The one next step has only the first of them.
         if group.title and group.cases[0][1].blocks and group.cases[0][1].reasons and len(self.found.fixes) > 1:
-            yield paint("dim", f"    to fix: {one_line(findings.fix(group.cases[0][1]), 500)}")
+            yield paint("dim", f"    to fix: {one_line(case_words.fix(group.cases[0][1]), 500)}")
 
     def gate_changes(self) -> Iterator[str]:
         if not (changes := self.found.gate_changes):
@@ -122,10 +115,9 @@ class _Writer:
         room = self._room(len(changes), MOST_LISTED * 3)
         yield self._title("Changes to the gate", len(changes))
         for change in changes[:room]:
-            title = self.paint("yellow", findings.GATE_CHANGE_TITLES[change.kind])
-            subject, values = findings.gate_change_subject(change), findings.gate_change_values(change)
+            title, subject, values = case_words.gate_change(change)
             lines = list(_labelled(values, self.paint, "    " if values[1:] else "  "))
-            yield ("\n" if values[1:] else "").join([f"  {title}  {one_line(subject)}", *lines])
+            yield ("\n" if values[1:] else "").join([f"  {self.paint('yellow', title)}  {one_line(subject)}", *lines])
         yield from self._rest(len(changes) - room)
 
     def summary(self, name: str, suite: SuiteReport) -> Iterator[str]:
@@ -148,15 +140,13 @@ def _cause(title: str, cause: Cause | None, count: int, paint: Paint, shown: Seq
     details = [one_line(place(cause.file, cause.line)) if cause else "", counted(count, "case") if count > 1 else ""]
     where = ", ".join(filter(None, details))
     yield f"  {paint('yellow', one_line(title, 1500))}" + (where and paint("dim", f"  {where}"))
-    if cause and cause.diff and not findings.repeats_edit(cause, shown):
-        yield from _labelled([("", case_words.cause_pieces(cause))], paint, "    ")
+    if changed := case_words.cause_pieces(cause, shown):
+        yield from _labelled([("", changed)], paint, "    ")
 
 
 def _labelled(lines: Iterable[Labelled], paint: Paint, indent: str) -> Iterator[str]:
     for label, pieces in lines:
-        marked = (
-            paint(_MARK_STYLES[it[1]], case_words.notation(it)) if it[1] else case_words.notation(it) for it in pieces
-        )
+        marked = (paint(_COLOURS[it[1]], notation(it)) if it[1] else notation(it) for it in pieces)
         yield (indent + (label and paint("dim", f"{label.lower():<6}  ")) + "".join(marked)).rstrip()
 
 

@@ -118,9 +118,9 @@ def test_a_green_comment_is_one_line_under_its_marker(github, step):
 
 
 def test_a_command_escapes_what_the_runner_would_parse():
-    annotation = runner.Annotation("error", "a: b, c", "100%0A\n::warning::x ##[group]y", "odd,name:1.csv", 4)
+    command = runner.annotation("error", "a: b, c", ["100%0A\n::warning::x ##[group]y"], "odd,name:1.csv", 4)
     expected = "::error file=odd%2Cname%3A1.csv,line=4,title=a%3A b%2C c::100%250A%0A::warning::x ## [group]y"
-    assert annotation.command() == expected
+    assert command == expected
 
 
 def test_awkward_text_makes_no_further_command(step):
