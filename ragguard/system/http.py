@@ -6,11 +6,9 @@ import http.client
 import io
 import os
 import socket
-import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
 from http.cookiejar import DefaultCookiePolicy
@@ -18,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import requests
+from msgspec import Struct
 from requests.adapters import HTTPAdapter
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3 import Timeout
@@ -29,7 +28,6 @@ from ragguard.core.settings import Suite
 from ragguard.system import secrets
 
 LONGEST_WAIT_SECONDS = 120
-_LONGEST_TIMEOUT_SECONDS = 86_400  # sockets and locks refuse huge values
 _CLOCK_SLACK_SECONDS = 0.02
 
 
@@ -42,8 +40,7 @@ class HttpError(Exception):
         self.unsent = unsent  # no connection was made, so the server cannot have acted
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(Struct, frozen=True):
     status: int
     headers: Mapping[str, str]  # case-insensitive
     body: bytes
@@ -80,6 +77,7 @@ class Endpoint:
         self.url = secrets.expand_url(url, suite.file, suite.line_of(f"{section}.url"))
         self.headers = {name: self._expanded(value, f"headers.{name}") for name, value in headers.items()}
         self.session = open_session(self.url, connections)
+        self.close = self.session.close
         # A session cookie would make each answer depend on the questions before it.
         self.session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
 
@@ -93,9 +91,6 @@ class Endpoint:
         header = "api-key" if "/openai/deployments/" in self.url else header  # Azure's older API
         if header.lower() not in map(str.lower, self.headers):
             self.headers[header] = f"Bearer {key}" if header == "Authorization" else key
-
-    def close(self) -> None:
-        self.session.close()
 
     def _expanded(self, text: str, key: str) -> str:
         return secrets.expand(text, self._suite.file, self._suite.line_of(f"{self._section}.{key}"))
@@ -173,7 +168,6 @@ def exchange(
     read: Callable[[Iterator[bytes]], None] | None = None,
 ) -> Response:
     """One attempt. `read` takes the body of a successful response as it arrives, and the response then has none."""
-    timeout = min(timeout, _LONGEST_TIMEOUT_SECONDS)
     in_all: Any = Timeout(total=timeout)
     start, begun = time.monotonic(), False
     try:
@@ -270,7 +264,7 @@ class _OpenSslAdapter(_DeadlineAdapter):
 
     def __init__(self, pool_maxsize: int) -> None:
         super().__init__(pool_maxsize=pool_maxsize)
-        self._context: ssl.SSLContext = create_urllib3_context()
+        self._context = create_urllib3_context()
         self._context.load_verify_locations(DEFAULT_CA_BUNDLE_PATH)
         folders = os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)
         for file, folder in [(os.environ.get("SSL_CERT_FILE"), None), *((None, folder) for folder in folders)]:

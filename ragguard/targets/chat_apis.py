@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import pairwise, zip_longest
 from typing import Any, ClassVar, Literal
 from urllib.parse import urlsplit, urlunsplit
@@ -86,8 +86,8 @@ class Completion(Exchange):
     def done(self) -> None:
         self.whole = self.over = True
 
-    def read(self, chunks: Iterable[bytes], watch: Callable[[Any], None] | None = None) -> None:
-        super().read(chunks, watch)
+    def read(self, chunks: Iterable[bytes]) -> None:
+        super().read(chunks)
         if self._awaits_tool and not self.parts:
             raise unfinished("it ends by calling a tool")
 
@@ -197,9 +197,8 @@ class UiStream(Exchange):
         elif kind == "start-step":
             self._step_start = len(self.parts), len(self.retrieved or ()), len(self.tool_results)
         elif kind == "reset-step":
-            for kept, start in zip(
-                (self.parts, self.retrieved or [], self.tool_results), self._step_start, strict=True
-            ):
+            lists = self.parts, self.retrieved or [], self.tool_results
+            for kept, start in zip(lists, self._step_start, strict=True):
                 del kept[start:]
             self.retrieved = self.retrieved or None
         elif kind in ("source-url", "source-document"):  # a provider makes up each sourceId afresh

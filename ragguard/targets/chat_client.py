@@ -10,7 +10,6 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import chain, dropwhile
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -91,18 +90,17 @@ def _server_sent(lines: Iterable[bytes]) -> Iterator[Event]:
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    pending: list[bytes] = []
+    pending = bytearray()
     after_return = False
     for chunk in filter(None, chunks):
         *whole, rest = _LINE_END.split(chunk.removeprefix(b"\n") if after_return else chunk)
         after_return = chunk.endswith(b"\r")
         for line in whole:
-            yield b"".join([*pending, line]) if pending else line
+            yield bytes(pending + line)
             pending.clear()
-        if rest:
-            pending.append(rest)
+        pending += rest
     if pending:
-        yield b"".join(pending)
+        yield bytes(pending)
 
 
 def _json(text: bytes) -> Any:
@@ -144,6 +142,7 @@ class Exchange:
         self.prompt_tokens: int | None = None
         self.tokens: int | None = None
         self.first_token: float | None = None
+        self.received: list[Any] = []  # the data of each event
         self.streamed = False  # as server-sent events
         self.cut_off = False  # as at the token limit
         self.whole = False  # whether the end marker has come
@@ -201,31 +200,25 @@ class Exchange:
             total += self.tokens or 0
         self.tokens = total or None
 
-    def read(self, chunks: Iterable[bytes], watch: Callable[[Any], None] | None = None) -> None:
-        """`watch` sees the data of each event. Raises ReplyError."""
-        last = None
-        for event in events(chunks):
-            self.streamed = event.server_sent
-            if event.data is DONE:
+    def read(self, chunks: Iterable[bytes]) -> None:
+        """Raises ReplyError."""
+        for name, data, server_sent in events(chunks):
+            self.streamed = server_sent
+            if data is DONE:
                 self.done()
-            elif event.data is not None:
-                self._take(event)
-                last = event.data
-                if watch:
-                    watch(last)
+            elif data is not None:
+                self.received.append(data)
+                try:
+                    if error := self.error_in(data):
+                        raise failure(error)
+                    self.take(name, data)
+                except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+                    raise ReplyError("is not in the form of this API", data) from None
             if self.over:  # some servers hold the connection open
                 break
         if not self.whole:
             fault = f"ended without {self.end_marker}, so it was cut short or is of another API"
-            raise ReplyError(fault, last, UNAVAILABLE if self.parts else 200)
-
-    def _take(self, event: Event) -> None:
-        try:
-            if error := self.error_in(event.data):
-                raise failure(error)
-            self.take(event.name, event.data)
-        except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
-            raise ReplyError("is not in the form of this API", event.data) from None
+            raise ReplyError(fault, self.received[-1] if self.received else None, UNAVAILABLE if self.parts else 200)
 
 
 def failure(error: Any) -> ReplyError:
@@ -261,15 +254,10 @@ class Client:
         self._who, self._timeout, self._retries, self._longest_wait = who, timeout, retries, longest_wait
         self._limited = False  # a whole window of waiting did not help, and nothing has got through since
 
-    def ask(
-        self, start: Callable[[], Kind], shape: Callable[[Body], Body], watch: Callable[[Kind, Any], None] | None = None
-    ) -> tuple[Kind, float]:
+    def ask(self, start: Callable[[], Kind], shape: Callable[[Body], Body]) -> tuple[Kind, float]:
         """A finished exchange and its seconds, or ChatError. `start` is called afresh for each attempt."""
         exchange, body = start(), Body()
         in_stream: ReplyError | None = None
-
-        def read(chunks: Iterable[bytes]) -> None:
-            exchange.read(chunks, partial(watch, exchange) if watch else None)
 
         def attempt() -> http.Response:
             nonlocal exchange, body, in_stream
@@ -278,7 +266,7 @@ class Client:
             body = {key: part for key, part in body.items() if key not in refused}
             session, headers = self.endpoint.session, self.endpoint.headers
             try:
-                return http.exchange(session, "POST", exchange.url, body, headers, self._timeout, read)
+                return http.exchange(session, "POST", exchange.url, body, headers, self._timeout, exchange.read)
             except ReplyError as error:
                 in_stream = error
                 return http.Response(error.status, {}, b"")
@@ -287,7 +275,8 @@ class Client:
         repeatable = exchange.prompt.session is None
         while not (response := self._send(attempt, repeatable)).ok or in_stream:
             if in_stream:
-                raise self._unusable(in_stream)
+                said = f": {shown(in_stream.said)}" if in_stream.said else ""
+                raise ChatError(f"{self._who}'s reply {in_stream}{said}", in_stream.status)
             if not (refused := _refused_parameters(response, body, exchange.optional)):
                 raise self._failure(response)
             self.refused.update(refused)
@@ -314,10 +303,6 @@ class Client:
         except http.HttpError as error:
             raise ChatError(f"{self._who} gave no usable reply: {error}", None, dropped=error.unreachable) from None
         return response
-
-    def _unusable(self, error: ReplyError) -> ChatError:
-        said = f": {shown(error.said)}" if error.said else ""
-        return ChatError(f"{self._who}'s reply {error}{said}", error.status)
 
     def _failure(self, response: http.Response) -> ChatError:
         said = _error_of(response).get("message")

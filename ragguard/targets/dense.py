@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from ragguard.core.rows import Document, Retrieved
+from ragguard.core.rows import Document
 from ragguard.core.settings import EMBEDDINGS, Needs, Suite, Text
 from ragguard.system.models import DIGITS, Embedder, cosines, suite_embedder
 from ragguard.targets.search import Bm25Search, Ranker, Retriever, Search, bm25_rarity
@@ -38,62 +37,42 @@ class HybridSearch(Bm25Search, frozen=True):
 
     def index(self, suite: Suite, folder: Path, documents: Sequence[Document], questions: Sequence[str]) -> Ranker:
         embedder = suite_embedder(suite, folder, "target", self.model)
-        return Hybrid(embedder, documents, questions, Retriever(self, documents, questions))
+        return Dense(embedder, documents, questions, Retriever(self, documents, questions))
 
 
-class Dense:
-    """A document scores the cosine between the question and its closest piece."""
+class Dense(Ranker):
+    """A document scores the cosine between the question and its closest piece.
 
-    def __init__(self, embedder: Embedder, documents: Sequence[Document], questions: Iterable[str]) -> None:
-        self.documents = documents
+    `bm25` is added as a share of the most that the question could score, so that one `min_score` fits every question.
+    """
+
+    def __init__(
+        self, embedder: Embedder, documents: Sequence[Document], questions: Iterable[str], bm25: Retriever | None = None
+    ) -> None:
+        self.documents, self._bm25 = documents, bm25
         cut = [list(pieces(document.content)) or [""] for document in documents]
         self._starts = [0, *accumulate(map(len, cut))][:-1]
         asked = list(dict.fromkeys(questions))
         vectors = embedder.vectors([*asked, *(piece for each in cut for piece in each)])
         self._asked, self._pieces = dict(zip(asked, vectors, strict=False)), vectors[len(asked) :]
 
-    def search(self, question: str, top_k: int, min_score: float | None = None) -> list[Retrieved]:
-        """The best documents, with ties in corpus order."""
+    def contenders(self, question: str, top_k: int) -> dict[int, float]:
+        import numpy as np
+
         if not self.documents:
-            return []
-        scores = self._scores(question)
-        return [
-            Retrieved(self.documents[at].id, sys.intern(self.documents[at].content), float(scores[at]))
-            for at in (-scores).argsort(kind="stable")[:top_k]
-            if min_score is None or scores[at] >= min_score
-        ]
-
-    def _scores(self, question: str) -> Any:
-        import numpy as np
-
-        return np.maximum.reduceat(cosines(self._pieces, self._asked[question]), self._starts)
+            return {}
+        scores = np.maximum.reduceat(cosines(self._pieces, self._asked[question]), self._starts)
+        if self._bm25:
+            by_words, most = np.zeros(len(self.documents)), 0.0
+            for term, count in self._bm25.terms(question).items():
+                weights = self._bm25.weights.get(term, {})
+                by_words[list(weights)] += count * np.array(list(weights.values()))
+                most += count * bm25_rarity(len(weights), len(self.documents))
+            scores = ((1 - WORDS_WEIGHT) * scores + WORDS_WEIGHT * by_words / (most or 1)).round(DIGITS)
+        return {int(at): float(scores[at]) for at in (-scores).argsort(kind="stable")[:top_k]}
 
     def matched_words(self, question: str, text: str) -> list[str]:
-        """No single word counts."""
-        return []
-
-
-class Hybrid(Dense):
-    """Adds BM25 as a share of the most that the question could score, so that one `min_score` fits every question."""
-
-    def __init__(
-        self, embedder: Embedder, documents: Sequence[Document], questions: Iterable[str], bm25: Retriever
-    ) -> None:
-        super().__init__(embedder, documents, questions)
-        self._bm25 = bm25
-
-    def _scores(self, question: str) -> Any:
-        import numpy as np
-
-        by_words, most = np.zeros(len(self.documents)), 0.0
-        for term, count in self._bm25.terms(question).items():
-            weights = self._bm25.weights.get(term, {})
-            by_words[list(weights)] += count * np.array(list(weights.values()))
-            most += count * bm25_rarity(len(weights), len(self.documents))
-        return ((1 - WORDS_WEIGHT) * super()._scores(question) + WORDS_WEIGHT * by_words / (most or 1)).round(DIGITS)
-
-    def matched_words(self, question: str, text: str) -> list[str]:
-        return self._bm25.matched_words(question, text)
+        return self._bm25.matched_words(question, text) if self._bm25 else []
 
 
 def pieces(content: str) -> Iterator[str]:

@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Protocol
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
@@ -33,15 +33,32 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff" 
 _LONG_LIST = 64  # of documents that hold a term; a shorter one is quicker to add than to rule out
 
 
-class Ranker(Protocol):
-    """What every built-in search can do, by words or by meaning."""
+class Ranker:
+    """A built-in search over `documents`, by words or by meaning."""
 
-    def search(self, question: str, top_k: int, min_score: float | None = None) -> list[Retrieved]: ...
+    documents: Sequence[Document]
 
-    def matched_words(self, question: str, text: str) -> list[str]: ...
+    def contenders(self, question: str, top_k: int) -> dict[int, float]:
+        """The score of each document that may be among the best, by its position in the corpus."""
+        raise NotImplementedError
+
+    def matched_words(self, question: str, text: str) -> list[str]:
+        """The words of `question` that count towards the score of a document with this text."""
+        raise NotImplementedError
+
+    def search(self, question: str, top_k: int, min_score: float | None = None) -> list[Retrieved]:
+        """The best documents, with ties in corpus order. Texts are interned, so that many questions share one copy."""
+        scores = self.contenders(question, top_k)
+        lowest = min(heapq.nlargest(top_k, scores.values()), default=0) - 10**-SCORE_DIGITS
+        ranked = sorted((-round(score, SCORE_DIGITS), at) for at, score in scores.items() if score >= lowest)
+        return [
+            Retrieved(self.documents[at].id, sys.intern(self.documents[at].content), -negated)
+            for negated, at in ranked[:top_k]
+            if min_score is None or -negated >= min_score
+        ]
 
 
-class Retriever:
+class Retriever(Ranker):
     """Ranks `documents` for any of `questions`, with the weights that `search` gives their words."""
 
     def __init__(self, search: Search, documents: Sequence[Document], questions: Iterable[str]) -> None:
@@ -60,10 +77,8 @@ class Retriever:
     def terms(self, text: str) -> Counter[str]:
         return Counter(filter(None, map(self.term_of, words(text))))
 
-    def _contenders(self, question: str, top_k: int) -> dict[int, float]:
-        """The score of each document that may be among the best, by its position in the corpus.
-
-        Terms are added from the weightiest. Once the rest could no longer lift an unseen document to the top,
+    def contenders(self, question: str, top_k: int) -> dict[int, float]:
+        """Terms are added from the weightiest. Once the rest could no longer lift an unseen document to the top,
         only the leaders are followed, which spares the long lists of common words.
         """
         factors = self._search.weigh_question(self.terms(question), self.weights)
@@ -83,21 +98,7 @@ class Retriever:
             still_to_come -= most[term]
         return scores
 
-    def search(self, question: str, top_k: int, min_score: float | None = None) -> list[Retrieved]:
-        """The best documents, with ties in corpus order. Texts are interned, so that many questions share one copy."""
-        scores = self._contenders(question, top_k)
-        if not scores:
-            return []
-        lowest = heapq.nlargest(top_k, scores.values())[-1] - 10**-SCORE_DIGITS
-        ranked = sorted((-round(score, SCORE_DIGITS), at) for at, score in scores.items() if score >= lowest)
-        return [
-            Retrieved(self.documents[at].id, sys.intern(self.documents[at].content), -negated)
-            for negated, at in ranked[:top_k]
-            if negated and (min_score is None or -negated >= min_score)
-        ]
-
     def matched_words(self, question: str, text: str) -> list[str]:
-        """The words of `question` that count towards the score of a document with this text."""
         held = self.terms(text)
         return [word for word in dict.fromkeys(words(question)) if self.term_of(word) in held]
 
@@ -117,27 +118,21 @@ class Chunk(Settings, frozen=True):
         return [Document(document.id, text[start:end], document.title) for start, end in cuts]
 
 
-class Chunked:
+class Chunked(Ranker):
     """Ranks each document by its best piece, and returns it whole."""
 
     def __init__(self, chunk: Chunk, documents: Sequence[Document], index: Callable[[list[Document]], Ranker]) -> None:
-        self._documents = {document.id: document for document in documents}
-        self._inner = index([piece for document in documents for piece in chunk.pieces(document)])
+        cut = list(map(chunk.pieces, documents))
+        self.documents, self._inner = documents, index([piece for pieces in cut for piece in pieces])
+        self._owners = [at for at, pieces in enumerate(cut) for _ in pieces]
+        self._most_pieces = max(map(len, cut), default=1)
+
+    def contenders(self, question: str, top_k: int) -> dict[int, float]:
+        scores = self._inner.contenders(question, top_k * self._most_pieces)
+        return {self._owners[at]: scores[at] for at in sorted(scores, key=scores.__getitem__)}  # the best comes last
 
     def matched_words(self, question: str, text: str) -> list[str]:
         return self._inner.matched_words(question, text)
-
-    def search(self, question: str, top_k: int, min_score: float | None = None) -> list[Retrieved]:
-        depth = 4 * top_k
-        while True:
-            pieces = self._inner.search(question, depth, min_score)
-            best: dict[str, float | None] = {}
-            for piece in pieces:
-                best.setdefault(piece.id, piece.score)
-            if len(best) >= top_k or len(pieces) < depth:
-                kept = list(best.items())[:top_k]
-                return [Retrieved(name, sys.intern(self._documents[name].content), score) for name, score in kept]
-            depth *= 4
 
 
 class Search(Answerer, frozen=True):

@@ -84,15 +84,15 @@ class ChatTarget(WebTarget, frozen=True, kw_only=True):
         return replies
 
 
-class WebApp:
+class WebApp(ExitStack):
     def __init__(self, target: WebTarget, body: Any, context: TargetContext) -> None:
+        super().__init__()
         self._context, suite = context, context.suite
         self._fields = {key: compile_path(path, f"target.fields.{key}", suite) for key, path in target.fields.items()}
         self._endpoint = Endpoint(suite, "target", target.url, target.headers, target.concurrency)
         self._body = Template(body, suite)
         self._server: Server | None = None
-        self._cleanup = ExitStack()
-        self._cleanup.callback(self._endpoint.close)
+        self.callback(self._endpoint.close)
 
     def with_server(self, target: WebTarget) -> WebApp:
         """Called once the settings are known to be sound, as nothing closes an app that could not be made."""
@@ -100,7 +100,7 @@ class WebApp:
             from ragguard.targets.serve import served  # which loads psutil
 
             server = served(target.serve, self._endpoint.url, self._context, target.timeout)
-            self._server = self._cleanup.enter_context(server)
+            self._server = self.enter_context(server)
         return self
 
     def ask(self, case: Case, session: Session, *, probe: bool = False) -> Reply:
@@ -114,9 +114,6 @@ class WebApp:
             if self._server:
                 self._server.raise_if_ended()
             raise
-
-    def close(self) -> None:
-        self._cleanup.close()
 
     def _reply(self, case: Case, session: Session) -> Reply:
         raise NotImplementedError
@@ -169,17 +166,13 @@ class HttpApp(WebApp):
 
     def _post(self, body: Any) -> http.Response:
         endpoint, timeout = self._endpoint, self._target.timeout
+
+        def should_retry(response: http.Response) -> bool:
+            return http.is_transient(response) and (http.asked_wait(response) or 0) <= timeout
+
+        attempt = partial(http.exchange, endpoint.session, "POST", endpoint.url, body, endpoint.headers, timeout)
         try:
-            return http.send(
-                endpoint.session,
-                "POST",
-                endpoint.url,
-                body=body,
-                headers=endpoint.headers,
-                timeout=timeout,
-                retries=self._target.retries,
-                should_retry=lambda reply: http.is_transient(reply) and (http.asked_wait(reply) or 0) <= timeout,
-            )
+            return http.retried(attempt, self._target.retries, should_retry)
         except http.HttpError as error:
             raise UnreachableError(f"the app gave no usable reply: {error}") from None
 
@@ -222,30 +215,23 @@ class ChatApp(WebApp):
             api = self._target.api
             raise AppError(f"{api} takes no history, only a conversation that it began; write the case as turns")
         self._context.note_unused(case, () if self._kind.takes_vars else self._body.unused_vars(case))
-        found: dict[Exchange, Any] = {}  # for each attempt, what `retrieved` matched
-        exchange, seconds = self._exchange(prompt, self._body.filled(case), found)
-        if self._path and exchange not in found:
-            raise matches_nothing("retrieved", self._path)
+        start, extra = partial(self._kind, prompt, self._endpoint.url), self._body.filled(case)
+        try:
+            exchange, seconds = self._client.ask(start, partial(_merged, extra=extra))
+        except ChatError as error:
+            if prompt.session and error.passing:
+                raise LostTurnError(str(error), self._target.retries) from None
+            raise _app_error(str(error), error.status) from None
+        found = _documents_at(self._path, exchange) if self._path else exchange.retrieved
         if not (exchange.answer.strip() or exchange.cut_off):
             raise AppError("the app's reply holds no answer")
-        session["id"], documents = exchange.session, self._renamed(found.get(exchange, exchange.retrieved))
+        session["id"], documents = exchange.session, self._renamed(found)
         if exchange.tool_results and isinstance(documents, list | None):
             documents = [*(documents or ()), *exchange.tool_results]
         if documents:
             self.hides_documents = False
         parts = {key: getattr(exchange, key) for key in ("answer", "tokens", "first_token", "cut_off")}
         return read_reply({**parts, "retrieved": documents}, seconds)
-
-    def _exchange(self, prompt: Prompt, extra: dict[str, Any], found: dict[Exchange, Any]) -> tuple[Exchange, float]:
-        watch = partial(_look_for_documents, self._path, found) if self._path else None
-        try:
-            return self._client.ask(
-                partial(self._kind, prompt, self._endpoint.url), partial(_merged, extra=extra), watch
-            )
-        except ChatError as error:
-            if prompt.session and error.passing:
-                raise LostTurnError(str(error), self._target.retries) from None
-            raise _app_error(str(error), error.status) from None
 
 
 def _app_error(message: str, status: int | None) -> AppError:
@@ -254,13 +240,18 @@ def _app_error(message: str, status: int | None) -> AppError:
     return AppError(message) if status in (200, *ABOUT_THE_QUESTION) else OutageError(message)
 
 
-def _look_for_documents(path: ParsedResult, found: dict[Exchange, Any], exchange: Exchange, data: Any) -> None:
+def _documents_at(path: ParsedResult, exchange: Exchange) -> Any:
     """The last event with documents wins. On a thread, though, the first state still holds the last turn's."""
-    match = path.search(data)
-    if exchange.sends_whole_state and "messages" in data and (match is not None or exchange in found):
-        found[exchange] = match or []
-    elif match or (match == [] and exchange not in found):
-        found[exchange] = match
+    found = None
+    for data in exchange.received:
+        match = path.search(data)
+        if exchange.sends_whole_state and "messages" in data and (match is not None or found is not None):
+            found = match or []
+        elif match or (match == [] and found is None):
+            found = match
+    if found is None:
+        raise matches_nothing("retrieved", path)
+    return found
 
 
 def _holders(value: Any, answer: Any) -> list[Any]:
