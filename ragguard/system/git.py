@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,7 @@ from ragguard.core.wording import quote
 from ragguard.system.tree import Tree, lfs_pointer, on_disk, repository_root
 
 if TYPE_CHECKING:
-    from subprocess import CompletedProcess, Popen
+    from subprocess import CompletedProcess
 
 TIMEOUT_SECONDS = 300
 
@@ -41,16 +41,10 @@ class Repository(Struct, frozen=True):
     def run(self, *arguments: str, given: bytes = b"") -> CompletedProcess[bytes]:
         import subprocess
 
-        command = ["git", *arguments]
+        command, env = ["git", *arguments], self.environment()
         try:
             return subprocess.run(
-                command,
-                cwd=self.root,
-                env=self.environment(),
-                input=given,
-                capture_output=True,
-                timeout=TIMEOUT_SECONDS,
-                check=False,
+                command, cwd=self.root, env=env, input=given, capture_output=True, timeout=TIMEOUT_SECONDS
             )
         except (OSError, ValueError, subprocess.TimeoutExpired) as error:
             return subprocess.CompletedProcess(command, 1, b"", os.fsencode(str(error)))
@@ -131,9 +125,8 @@ class History(ExitStack):
         """The files in which the working tree differs from `commit`, untracked ones too. None if git cannot tell."""
         options = ("-z", "--no-renames", "--ignore-submodules=none")
         status = self.clone.output("status", "--porcelain", "--untracked-files=all", *options)
-        diff = self.repository.output(
-            "diff-tree", "-r", "--name-only", *options, commit, self.clone.commit("HEAD") or ""
-        )
+        head = self.clone.commit("HEAD") or ""
+        diff = self.repository.output("diff-tree", "-r", "--name-only", *options, commit, head)
         return None if status is None or diff is None else {*_names(diff), *(entry[3:] for entry in _names(status))}
 
     def exactly(self, commit: str) -> str | None:
@@ -154,8 +147,8 @@ class History(ExitStack):
                 return None
             if tip == head or tip in self.clone.parents(head):
                 return tip
-            if depth > 1:
-                self._deepen(depth)
+            for boundary in _boundaries(self.clone) if depth > 1 else ():
+                self._fetch(boundary, depth)
             if shared := self.repository.text("merge-base", tip, head):
                 return shared
         return None
@@ -170,12 +163,10 @@ class History(ExitStack):
                 return found or None
         return None
 
-    def _deepen(self, depth: int) -> None:
-        for boundary in _boundaries(self.clone):
-            self._fetch(boundary, depth)
-
     def _fetch(self, name: str, depth: int) -> str | None:
-        url = self._remote_url()
+        remotes = self.clone.text("remote").split()
+        remote = "origin" if "origin" in remotes else next(iter(remotes), None)
+        url = remote and self.clone.text("config", "--get", f"remote.{remote}.url")
         if not url or name.startswith(("-", "+")) or ":" in name:
             return None
         if self.repository is self.clone:
@@ -183,11 +174,6 @@ class History(ExitStack):
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", f"--depth={depth}")
         fetched = self.repository.output("fetch", *options, "--", url, f"+{name}:{_FETCHED}")
         return None if fetched is None else self.repository.commit(_FETCHED)
-
-    def _remote_url(self) -> str:
-        remotes = self.clone.text("remote").split()
-        remote = "origin" if "origin" in remotes else next(iter(remotes), None)
-        return self.clone.text("config", "--get", f"remote.{remote}.url") if remote else ""
 
     def _companion(self) -> Repository:
         """An empty repository that borrows the clone's objects and its credentials."""
@@ -219,7 +205,7 @@ def _boundaries(repository: Repository) -> list[str]:
     return shallow.read_text().split() if shallow.is_file() else []
 
 
-_LINK, _SUBMODULE = "120000", "160000"
+_LINK = "120000"
 _MOST_LINKS = 20
 
 
@@ -248,7 +234,7 @@ class CommitFiles(ExitStack):
             self.folders.setdefault(folder or ".", set()).add(child)
             if kind == "blob":
                 self.entries[path] = (mode, stored, repository)
-            elif mode == _SUBMODULE:
+            elif kind == "commit":
                 self._submodules[path] = stored
 
     def _open_submodule(self, path: str, commit: str) -> None:
@@ -305,11 +291,11 @@ class CommitFiles(ExitStack):
             import subprocess
 
             command, pipe = ["git", "cat-file", "--batch"], subprocess.PIPE
-            where, variables = repository.root, repository.environment()
-            self._readers[where] = subprocess.Popen(
-                command, cwd=where, env=variables, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
-            )
-            self.callback(_stop, self._readers[where])
+            where, env = repository.root, repository.environment()
+            git = subprocess.Popen(command, cwd=where, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+            self._readers[where] = git
+            self.callback(git.communicate)
+            self.callback(git.kill)
         reader = self._readers[repository.root]
         reader.stdin.write(f"{blob}\n".encode())
         reader.stdin.flush()
@@ -321,12 +307,6 @@ class CommitFiles(ExitStack):
             while left and (chunk := reader.stdout.read(min(left, limits.MIB))):
                 left -= copy.write(chunk)
         reader.stdout.read(1)
-
-
-def _stop(reader: Popen[bytes]) -> None:
-    reader.kill()
-    with suppress(OSError, ValueError):
-        reader.communicate()
 
 
 def _is_blob(file: Path, blob: str) -> bool:

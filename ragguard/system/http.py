@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import http.client
-import io
 import os
 import socket
+import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -62,10 +62,9 @@ def open_session(url: str, connections: int = 1) -> requests.Session:
     # Left to itself, requests searches the environment anew for each request, which takes longer than sending it.
     found = session.merge_environment_settings(url, {}, None, None, None)
     session.proxies, session.verify, session.trust_env = dict(found["proxies"]), found["verify"], False
-    session.mount("http://", _DeadlineAdapter(pool_maxsize=connections))
+    session.mount("http://", _Adapter(connections, None))
     # Where REQUESTS_CA_BUNDLE is set, it alone says whom to trust.
-    adds_trust = session.verify is True and (os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"))
-    session.mount("https://", (_OpenSslAdapter if adds_trust else _DeadlineAdapter)(pool_maxsize=connections))
+    session.mount("https://", _Adapter(connections, _added_trust() if session.verify is True else None))
     return session
 
 
@@ -126,9 +125,8 @@ def send(
     sleep: Callable[[float], object] = time.sleep,
 ) -> Response:
     """The last response, whatever its status, or HttpError if there was none. `session` comes from `open_session`."""
-    return retried(
-        partial(exchange, session, method, url, body, headers, timeout), retries, should_retry, wait_for, sleep
-    )
+    attempt = partial(exchange, session, method, url, body, headers, timeout)
+    return retried(attempt, retries, should_retry, wait_for, sleep)
 
 
 def retried(
@@ -217,12 +215,29 @@ def _trust_remedy() -> str:
     return "for a private CA, name its PEM file in SSL_CERT_FILE or REQUESTS_CA_BUNDLE"
 
 
-class _DeadlineAdapter(HTTPAdapter):
-    """Makes the read timeout of requests cover a whole response. By itself it starts afresh with every byte."""
+def _added_trust() -> ssl.SSLContext | None:
+    """What OpenSSL's variables name, if they do. The public authorities stay, as one run may call GitHub too."""
+    file, folders = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR", "")
+    if not (file or folders):
+        return None
+    context = create_urllib3_context()
+    context.load_verify_locations(DEFAULT_CA_BUNDLE_PATH)
+    for place in filter(any, [(file, None), *((None, folder) for folder in folders.split(os.pathsep))]):
+        with suppress(OSError):  # a stale variable must not stop a call that does not need it
+            context.load_verify_locations(*place)
+    return context
+
+
+class _Adapter(HTTPAdapter):
+    def __init__(self, connections: int, trust: ssl.SSLContext | None) -> None:
+        super().__init__(pool_maxsize=connections)
+        self._trust = trust
 
     def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
         pool: Any = super().get_connection_with_tls_context(*arguments, **options)
         pool.ConnectionCls = _with_deadline(type(pool).ConnectionCls)
+        if self._trust:
+            pool.conn_kw["ssl_context"] = self._trust
         return pool
 
 
@@ -232,46 +247,17 @@ def _with_deadline(connection: type) -> type:
 
 
 class _DeadlineResponse(http.client.HTTPResponse):
+    """Makes the read timeout of requests cover a whole response. By itself it starts afresh with every byte."""
+
     def __init__(self, sock: socket.socket, *arguments: Any, **options: Any) -> None:
         super().__init__(sock, *arguments, **options)
+        raw: Any = self.fp.raw  # through which every byte of the headers and the body comes
         if seconds := sock.gettimeout():
-            self.fp = io.BufferedReader(_DeadlineReader(self.fp.detach(), sock, time.monotonic() + seconds))
+            raw.readinto = partial(_receive_by, time.monotonic() + seconds, sock)
 
 
-class _DeadlineReader(io.RawIOBase):
-    def __init__(self, raw: Any, sock: socket.socket, deadline: float) -> None:
-        self._raw = raw
-        self._socket = sock
-        self._deadline = deadline
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        left = self._deadline - time.monotonic()
-        if left <= 0:
-            raise TimeoutError
-        self._socket.settimeout(left)
-        return int(self._raw.readinto(buffer))
-
-    def close(self) -> None:
-        self._raw.close()
-        super().close()
-
-
-class _OpenSslAdapter(_DeadlineAdapter):
-    """Also trusts what OpenSSL's variables name. The public authorities stay, as one run may call GitHub too."""
-
-    def __init__(self, pool_maxsize: int) -> None:
-        super().__init__(pool_maxsize=pool_maxsize)
-        self._context = create_urllib3_context()
-        self._context.load_verify_locations(DEFAULT_CA_BUNDLE_PATH)
-        folders = os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)
-        for file, folder in [(os.environ.get("SSL_CERT_FILE"), None), *((None, folder) for folder in folders)]:
-            if file or folder:
-                with suppress(OSError):  # a stale variable must not stop a call that does not need it
-                    self._context.load_verify_locations(file, folder)
-
-    def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> Any:
-        host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
-        return host, {**pool, "ssl_context": self._context}
+def _receive_by(deadline: float, sock: socket.socket, buffer: memoryview) -> int:
+    if (left := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    sock.settimeout(left)
+    return sock.recv_into(buffer)

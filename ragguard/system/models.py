@@ -19,6 +19,7 @@ from msgspec import Struct, json
 
 from ragguard.core import limits
 from ragguard.core.errors import InputError, bad_input
+from ragguard.core.ids import digest
 from ragguard.core.settings import Suite
 from ragguard.core.wording import quote
 
@@ -100,24 +101,20 @@ def find_model(wanted: Wanted, weights: Sequence[str]) -> ModelFiles:
         return _from_hub(wanted.name, weights)
 
 
-def _chosen(weights: Sequence[str], present: Sequence[str]) -> str:
-    if found := next((name for name in weights if name in present), None):
-        return found
-    raise ValueError(f"it has no {' or '.join(weights)}")
-
-
 def _in_folder(folder: Path, weights: Sequence[str]) -> ModelFiles:
     present = sorted(path.relative_to(folder).as_posix() for glob in ("*", "*/*") for path in folder.glob(glob))
-    chosen, content = _chosen(weights, present), hashlib.sha256()
-    for name in _needed(present, chosen):
+    needed, content = _needed(present, weights), hashlib.sha256()
+    for name in needed:
         with (folder / name).open("rb") as file:
             while chunk := file.read(limits.MIB):
                 content.update(chunk)
-    return ModelFiles(folder, folder / chosen, content.hexdigest())
+    return ModelFiles(folder, folder / needed[-1], content.hexdigest())
 
 
-def _needed(present: Sequence[str], chosen: str) -> list[str]:
+def _needed(present: Sequence[str], weights: Sequence[str]) -> list[str]:
     """The weights come last, so that a download which has them is complete."""
+    if not (chosen := next((name for name in weights if name in present), None)):
+        raise ValueError(f"it has no {' or '.join(weights)}")
     return [*(name for name in present if re.fullmatch(_SMALL_FILE, name) or name == f"{chosen}_data"), chosen]
 
 
@@ -125,33 +122,26 @@ def _from_hub(name: str, weights: Sequence[str]) -> ModelFiles:
     """Once a model is on this machine, the hub is not asked again."""
     import huggingface_hub as hub
 
-    repository, _, revision = name.partition("@")
-    own = named_cache() and str(cache_folder() / "hub")  # else the hub's own cache, which other programs share
+    repository, _, pinned = name.partition("@")
+    named, revision = _named_cache(), pinned or None
+    own = named and named / "hub"  # else the hub's own cache, which other programs share
     held = (
-        (file, hub.try_to_load_from_cache(repository, file, cache_dir=cache, revision=revision or None))
+        (file, hub.try_to_load_from_cache(repository, file, cache_dir=cache, revision=revision))
         for file in weights
-        for cache in dict.fromkeys((own or None, None))
+        for cache in dict.fromkeys((own, None))
     )
     chosen, path = next(((file, it) for file, it in held if isinstance(it, str)), ("", ""))
     if not chosen:
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # else it logs each of its retries
         hub.utils.disable_progress_bars()
-        present = hub.list_repo_files(repository, revision=revision or None)
-        chosen = _chosen(weights, present)
-        for file in _needed(present, chosen):
-            path = hub.hf_hub_download(repository, file, cache_dir=own or None, revision=revision or None)
+        for chosen in _needed(hub.list_repo_files(repository, revision=revision), weights):
+            path = hub.hf_hub_download(repository, chosen, cache_dir=own, revision=revision)
     snapshot = Path(path).parents[chosen.count("/")]  # which is named after the commit
     return ModelFiles(snapshot, Path(path), f"{repository}@{snapshot.name}/{chosen}")
 
 
-def named_cache() -> str:
-    return os.environ.get("RAGGUARD_CACHE", "")
-
-
-def cache_folder() -> Path:
-    if named_cache():
-        return Path(named_cache()).absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ragguard"
+def _named_cache() -> Path | None:
+    return Path(named).absolute() if (named := os.environ.get("RAGGUARD_CACHE")) else None
 
 
 def remembered(model: str, inputs: Sequence[Input], compute: Callable[[list[Input]], list[bytes]]) -> list[bytes]:
@@ -161,7 +151,7 @@ def remembered(model: str, inputs: Sequence[Input], compute: Callable[[list[Inpu
     """
     keys = {each: hashlib.sha256(json.encode(each)).digest()[:16] for each in inputs}
     known: dict[Input, bytes] = {}
-    with suppress(*_UNUSABLE), closing(_connect(model)) as file:
+    with suppress(*_UNUSABLE), _outputs_of(model) as file:
         for each, key in keys.items():
             if row := file.execute("SELECT output FROM outputs WHERE key = ?", (key,)).fetchone():
                 known[each] = row[0]
@@ -169,22 +159,19 @@ def remembered(model: str, inputs: Sequence[Input], compute: Callable[[list[Inpu
     for start in range(0, len(new), _SAVE_EVERY):
         batch = new[start : start + _SAVE_EVERY]
         known.update(zip(batch, compute(batch), strict=True))
-        with suppress(*_UNUSABLE), closing(_connect(model)) as file, file:
+        with suppress(*_UNUSABLE), _outputs_of(model) as file:
             file.executemany("INSERT OR IGNORE INTO outputs VALUES (?, ?)", [(keys[it], known[it]) for it in batch])
     return [known[each] for each in inputs]
 
 
-def _connect(model: str) -> sqlite3.Connection:
-    folder = cache_folder()
+@contextmanager
+def _outputs_of(model: str) -> Iterator[sqlite3.Connection]:
+    """What is written is committed at the end."""
+    folder = _named_cache() or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ragguard"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    name = hashlib.sha256(f"{_FORMAT} {model}".encode()).hexdigest()[:16]
-    file = sqlite3.connect(folder / f"{name}.sqlite", timeout=30)
-    try:
+    with closing(sqlite3.connect(folder / f"{digest(f'{_FORMAT} {model}', 16)}.sqlite", timeout=30)) as file, file:
         file.execute("CREATE TABLE IF NOT EXISTS outputs (key BLOB PRIMARY KEY, output BLOB NOT NULL)")
-    except sqlite3.Error:
-        file.close()
-        raise
-    return file
+        yield file
 
 
 class OnnxModel:

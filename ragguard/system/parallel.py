@@ -42,18 +42,15 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item], thread
         for _ in range(min(threads, len(items))):
             threading.Thread(target=work, daemon=True).start()
         for _ in items:
-            outcome = _next(finished)
+            outcome = None
+            while outcome is None:
+                with suppress(Empty):  # on Windows, only a wait with a timeout notices Ctrl-C
+                    outcome = finished.get(timeout=0.2)
             if isinstance(outcome, BaseException):
                 raise outcome
             yield outcome[0]
     finally:
         abandoned.set()
-
-
-def _next(queue: SimpleQueue[Item]) -> Item:
-    while True:
-        with suppress(Empty):  # on Windows, only a wait with a timeout notices Ctrl-C
-            return queue.get(timeout=0.2)
 
 
 @contextmanager
@@ -80,17 +77,10 @@ MOST_WORKERS = 4
 
 def usable_workers() -> int:
     """How many processes to share work between. Forking is unsafe off Linux, or with other threads running."""
-    if sys.platform != "linux" or not _is_only_thread():
-        return 1
-    return min(len(os.sched_getaffinity(0)), MOST_WORKERS)
-
-
-def _is_only_thread() -> bool:
-    """Asks the kernel, as `threading` does not know the threads of C libraries and some test runners."""
-    try:
-        return len(list(Path("/proc/self/task").iterdir())) == 1
-    except OSError:
-        return False
+    with suppress(OSError):  # the kernel is asked, as `threading` does not know the threads of C libraries
+        if sys.platform == "linux" and len(list(Path("/proc/self/task").iterdir())) == 1:
+            return min(len(os.sched_getaffinity(0)), MOST_WORKERS)
+    return 1
 
 
 @contextmanager

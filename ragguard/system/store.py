@@ -257,19 +257,13 @@ def read_report(path: Path) -> Report:
     except OSError as error:
         raise bad_input(name, 0, f"cannot be read ({error.strerror})", "check the path") from error
     try:
-        return _decode_report(_as_utf8(data), name)
+        is_utf16 = data.startswith(codecs.BOM_UTF16_LE)  # PowerShell's `>` writes that, or UTF-8 with such a mark
+        return _decode_report(data.decode("utf-16").encode() if is_utf16 else data.removeprefix(codecs.BOM_UTF8), name)
     except _UNREADABLE as error:
         offset = re.search(r"\(byte (\d+)\)$", str(error))
         line = data.count(b"\n", 0, int(offset[1])) + 1 if offset else 1
         remedy = "give a file written by ragguard check --report FILE.json"
         raise bad_input(name, line, f"is not a ragguard report: {quote(str(error))}", remedy) from error
-
-
-def _as_utf8(data: bytes) -> bytes:
-    """PowerShell's `>` writes UTF-16, or UTF-8 with a byte-order mark."""
-    return (
-        data.decode("utf-16").encode() if data.startswith(codecs.BOM_UTF16_LE) else data.removeprefix(codecs.BOM_UTF8)
-    )
 
 
 def _decode_report(data: bytes, name: str) -> Report:
@@ -364,8 +358,10 @@ def locked(path: Path, *companions: Path) -> Iterator[None]:
             raise RunError(f"{path}: another ragguard run is still writing it; try again when that one ends") from error
         except OSError as error:
             raise RunError(f"{path}: cannot be written ({error.strerror}); check its folder") from error
-        for each in (path, *companions):
-            _remove_abandoned_drafts(each.resolve())
+        for each in map(Path.resolve, (path, *companions)):
+            with suppress(OSError):  # a run that was killed leaves its draft, and under the lock none is a live run's
+                for draft in each.parent.glob(f".{glob.escape(each.name)}.????????.tmp"):
+                    draft.unlink()
         yield
 
 
@@ -388,10 +384,3 @@ def _lock_folder(folder: Path, held: ExitStack) -> bool:
         else:
             return True
     raise TimeoutError
-
-
-def _remove_abandoned_drafts(path: Path) -> None:
-    """A run that was killed leaves its draft. Under the lock, no draft can belong to a live one."""
-    with suppress(OSError):
-        for draft in path.parent.glob(f".{glob.escape(path.name)}.????????.tmp"):
-            draft.unlink()

@@ -8,11 +8,10 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 
 class Glob:
@@ -63,23 +62,18 @@ def is_pattern(path: str) -> bool:
     return any(mark in path for mark in "*?[")
 
 
-class Tree(ABC):
+class Tree(Protocol):
     """Names are relative to the manifest, with forward slashes."""
 
-    @abstractmethod
     def is_file(self, name: str) -> bool: ...
 
-    @abstractmethod
     def is_folder(self, name: str) -> bool: ...
 
-    @abstractmethod
     def path(self, name: str) -> Path:
         """Where the file's bytes can be opened."""
 
-    @abstractmethod
     def children(self, folder: str) -> list[str]: ...
 
-    @abstractmethod
     def real(self, name: str) -> str:
         """The name with every link followed."""
 
