@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 from msgspec import Struct, structs
 
@@ -38,7 +38,6 @@ from ragguard.system.store import locked, write_together
 from ragguard.system.tree import WorkingTree
 from ragguard.targets import Answerer
 
-Key = TypeVar("Key")
 Named = tuple[str, CaseResult]  # with its suite's name
 
 _VERDICT = attrgetter("status", "outcome", "faults", "samples")
@@ -69,10 +68,14 @@ class _Request(Struct, frozen=True):
     improved_only: bool
 
     def names_case(self, suite: str, key: str) -> bool:
-        return bool(self.names) and f"{suite}/{key}" in self.names
+        return f"{suite}/{key}" in self.names
 
     def takes_whole(self, suite: str) -> bool:
         return suite in self.names if self.names else not self.suites or suite in self.suites
+
+    def renews(self, suite: str) -> bool:
+        """Whether all that is recorded of it gives way to today's, and not only where that is better."""
+        return self.takes_whole(suite) and not self.improved_only
 
 
 def accept(
@@ -97,7 +100,8 @@ def accept(
         # Read again, as another run may have written it while this one was scoring.
         baseline = store.read_baseline(manifest, tree, resolve=True)
         manifest = with_replays_as_live(manifest, baseline)
-        _check_names(names, report, baseline)
+        if names:
+            _check_names(names, report, baseline)
         with Adopter(manifest, baseline) as adopter:
             plan = _Planner(manifest, report, baseline, request, adopter).plan()
         if not saved:
@@ -110,10 +114,8 @@ def accept(
 
 
 def _write(manifest: Manifest, baseline: Baseline, report: Report, request: _Request) -> list[str]:
-    tree, ran = WorkingTree(manifest.folder), [name for name, suite in report.suites.items() if not suite.skipped]
-    measured = {
-        name: report.suites[name].metrics for name in ran if request.takes_whole(name) and not request.improved_only
-    }
+    tree = WorkingTree(manifest.folder)
+    measured = {name: it.metrics for name, it in report.suites.items() if not it.skipped and request.renews(name)}
     costs = store.encode_costs(store.read_costs(tree, manifest.baseline), measured, baseline.suites)
     own = {
         manifest.baseline: store.encode_baseline(baseline),
@@ -135,12 +137,15 @@ def _measured(manifest: Manifest, options: Options, request: _Request) -> Report
         if suite.needs and not (is_named or request.takes_whole(suite.name) or (suite.name, case.id) in in_conflict):
             return 0
         if not suite.confirms:
-            return _repeats(suite)
+            return cast("Answerer", suite.target).times
         line = baseline.suites.get(suite.name, {}).get(case.id)
-        is_due = line is None or _is_outdated(line, baseline, suite)
+        is_due = line is None or _has_too_few(line, suite) or (line.scoring or baseline.scoring) != SCORING
         return _line_samples(suite) if is_named or (is_due and suite.baseline and not request.improved_only) else 1
 
-    suites = _suites_to_run(manifest, request, {suite for suite, _ in in_conflict})
+    # No more suites run than is needed, as one may be slow. An empty list stands for all.
+    named = {name.partition("/")[0] for name in request.names}
+    wanted = set(request.suites) or (named if named <= manifest.suites.keys() else set())
+    suites = sorted(wanted | {suite for suite, _ in in_conflict if suite in manifest.suites}) if wanted else []
     options = structs.replace(options, suites=suites, digests=False, causes=False, first_asks=first_asks)
     with open_gate(manifest, options, baseline) as gate, Adopter(manifest, baseline) as adopter:
         for sampler in (it for it in gate.samplers.values() if it.is_live and it.run.suite.confirms):
@@ -168,17 +173,12 @@ def _differing(gate: GateRun, run: Run, request: _Request, adopter: Adopter) -> 
             yield key
 
 
-def _repeats(suite: Suite) -> int:
-    return cast("Answerer", suite.target).times
-
-
 def _line_samples(suite: Suite) -> int:
-    return max(_repeats(suite), BASELINE_SAMPLES)
+    return max(cast("Answerer", suite.target).times, BASELINE_SAMPLES)
 
 
-def _is_outdated(line: Record, baseline: Baseline, suite: Suite) -> bool:
-    too_few = suite.confirms and suite.target.live and line.counts.asked < _line_samples(suite)
-    return too_few or (line.scoring or baseline.scoring) != SCORING
+def _has_too_few(line: Record, suite: Suite) -> bool:
+    return suite.confirms and suite.target.live and line.counts.asked < _line_samples(suite)
 
 
 class _Planner:
@@ -187,10 +187,9 @@ class _Planner:
     def __init__(self, manifest: Manifest, report: Report, old: Baseline, request: _Request, adopter: Adopter) -> None:
         self._manifest, self._report, self._old, self._request, self._adopter = manifest, report, old, request, adopter
         self._runs = runs_of(report)
-        # Each line says its own version from here on, since only some may be recorded anew.
-        old.suites = {name: _versioned(lines, old.scoring) for name, lines in old.suites.items()}
-        old.rivals = _versioned(old.rivals, old.scoring)
         self._settle_conflicts()
+        for lines in old.suites.values():  # each says its own version, since only some may be recorded anew
+            lines |= {key: structs.replace(it, scoring=old.scoring) for key, it in lines.items() if not it.scoring}
         self._new = Baseline(dict(old.suites), exists=True, answers=dict(old.answers), outlines=dict(old.outlines))
         self._plan = Acceptance(self._new, Counter())
 
@@ -216,7 +215,7 @@ class _Planner:
         for name, run in self._runs.items():
             self._plan_suite(run, found.suites[name].cases)
         for name, suite in self._manifest.suites.items():
-            if name in self._report.suites and request.takes_whole(name) and not request.improved_only:
+            if name in self._report.suites and request.renews(name):
                 self._plan_documents(suite)
             if suite.redact and name in new.suites:
                 new.suites[name] = {key: _redacted(line) for key, line in new.suites[name].items()}
@@ -232,8 +231,7 @@ class _Planner:
         name, plan, request = run.suite.name, self._plan, self._request
         report, whole = self._report.suites[name], request.takes_whole(name)
         self._new.suites[name], left = {}, dict(self._old.suites.get(name, {}))
-        is_worse_overall = bool(report.reasons or (report.shift and not report.shift.held))
-        shifted = whole and not request.improved_only and is_worse_overall
+        shifted = request.renews(name) and bool(report.reasons or (report.shift and not report.shift.held))
         plan.shifted += [name] if shifted and not request.reason else []
         for row in (row for row in report.cases if run.suite.baseline and not row.draft):
             result, found = run.results[row.id], diffs[row.id]
@@ -292,9 +290,10 @@ class _Planner:
         adopted, answer = self._adopter.adopt(suite, result, given, line)
         new = _line_for(adopted)
         if line and result.sampled and change == "same":
+            is_weaker = new.counts.share <= line.counts.share and losses(line, new)
             if new.counts.asked < min(line.counts.asked, BASELINE_SAMPLES):  # as from a saved check, which asks once
                 new = structs.replace(line, checks=tuple(dict.fromkeys((*line.checks, *new.checks))), scoring=SCORING)
-            elif not (given or self._is_due(suite, result, line)) and is_meant and _is_weaker(new, line):
+            elif is_weaker and is_meant and not (given or self._is_due(suite, result, line)):
                 plan.unlucky.append(f"{suite}/{result.id}")
                 new, answer = line, self._answer_of(line)
         failing = new.status != "pass"
@@ -325,9 +324,8 @@ class _Planner:
 
     def _is_due(self, suite: str, result: Result, line: Record) -> bool:
         has_more = result.sampled and line.counts.asked < len(result.samples)
-        if line.scoring != SCORING or (has_more and _is_outdated(line, self._old, self._manifest.suites[suite])):
-            return True
-        return self._adopter.is_due(suite, result, line)
+        was_short = has_more and _has_too_few(line, self._manifest.suites[suite])
+        return line.scoring != SCORING or was_short or self._adopter.is_due(suite, result, line)
 
     def _plan_documents(self, suite: Suite) -> None:
         edits, reason = self._report.suites[suite.name].edits, self._request.reason
@@ -348,20 +346,12 @@ class _Planner:
                 self._keep(suite, next(spare, key), line, self._answer_of(line))
 
 
-def _versioned(lines: dict[Key, Record], scoring: int) -> dict[Key, Record]:
-    return {key: structs.replace(line, scoring=line.scoring or scoring) for key, line in lines.items()}
-
-
 def _line_for(result: Result) -> Record:
     if not (result.sampled and len(samples := result.samples) > 1):
         return structs.replace(result.record, scoring=SCORING)
     line = structs.replace(result, typical=typical(samples)).record
     always = tuple(check for check in line.checks if all(check in sample.scores for sample in samples))
     return structs.replace(line, checks=always, rank=1, found=1, samples=counts_of(samples), scoring=SCORING)
-
-
-def _is_weaker(new: Record, old: Record) -> bool:
-    return new.counts.share <= old.counts.share and bool(losses(old, new))
 
 
 def _redacted(line: Record) -> Record:
@@ -389,13 +379,6 @@ def _rows(suite: Suite, manifest: Manifest) -> list[object]:
     return [source.row or tree.real(source.path or "") for source in (*suite.corpus, *suite.cases, *suite.traces)]
 
 
-def _suites_to_run(manifest: Manifest, request: _Request, in_conflict: set[str]) -> list[str]:
-    """No more than is needed, as a suite may be slow. An empty list stands for all."""
-    named = {name.partition("/")[0] for name in request.names}
-    wanted = set(request.suites) or (named if named <= manifest.suites.keys() else set())
-    return sorted(wanted | (in_conflict & manifest.suites.keys())) if wanted else []
-
-
 def _verified(path: Path, report: Report, manifest: Manifest) -> Report:
     if report.covers.shard:
         raise bad_input(str(path), 0, "is one shard's report", "give the report that ragguard merge writes")
@@ -410,8 +393,6 @@ def _verified(path: Path, report: Report, manifest: Manifest) -> Report:
 
 
 def _check_names(names: Sequence[str], report: Report, baseline: Baseline) -> None:
-    if not names:
-        return
     ran = {name: suite for name, suite in report.suites.items() if not suite.skipped}
     known = [f"{suite}/{key}" for suite in ran for key in baseline.suites.get(suite, ())]
     known += [f"{name}/{case.id}" for name, suite in ran.items() for case in suite.cases]

@@ -17,7 +17,6 @@ from ragguard.gate.changes import change_from, lost_checks, new_faults, setting_
 from ragguard.gate.diff import SuiteDiff
 from ragguard.gate.edits.corpus import RELATED, CorpusDiff, Placed, diff_since
 from ragguard.gate.inputs import Options
-from ragguard.gate.rows import shown
 from ragguard.gate.sampling import run_suite
 from ragguard.gate.snapshot import Snapshot, Snapshots
 from ragguard.targets.search import Search
@@ -56,7 +55,8 @@ def explain_regressions(snapshots: Snapshots, run: Run, diff: SuiteDiff) -> tupl
     causes = {}
     with reading_as(run.suite.spoken):
         for key, old in diff.worsened():
-            now = shown(run.results[key], diff.cases[key])
+            now, shown = run.results[key], diff.cases[key].shown
+            now = now if shown is None else structs.replace(now, typical=shown)
             causes[key] = _Regression(old, now, run.suite, corpus, settings, None if now.is_trace else probe).cause()
     return diff, causes
 
@@ -225,7 +225,7 @@ class _Regression:
         if not self.corpus.differs or (self.dropped_out == name is not None and self._still_holds(name)):
             return []
         sought = " ".join((self.case.question, *self.subjects, *self._statements))
-        return [it for it in self.corpus.placed_near(sought, name) if it.was and self._is_harmful(it)]
+        return [it for it in self.corpus.placed_in(name, sought) if it.was and self._is_harmful(it)]
 
     def _still_holds(self, name: str) -> bool:
         """Whether a document has the case's facts, or with none, any of what was said from it."""
@@ -315,7 +315,7 @@ class _Regression:
         for sentence in (it for it in said if it not in known):
             if len(said) > 1 and not (self._bears_on_question(sentence) or self._holds(sentence)):
                 continue  # it only came along with the rest, and did no harm
-            for pair, _, now in corpus.placed_near(sentence):
+            for pair, _, now in corpus.placed_in(None, sentence):
                 if pair.kind == "added" and now and now.id in self.retrieved and overlaps(sentence, pair.new):
                     message = f"The answer now comes from a new sentence in {corpus.title(now.id)}"
                     yield Cause("outranked", message, now.file, corpus.line_of(now, pair.new))
@@ -348,7 +348,7 @@ class _Regression:
         """The sentences that took out of a document a word by which it was found. An app's search may need none."""
         asked = terms_in(self.case.question)
         asked -= set() if self.probe else terms_in(self.corpus.new[name].content)
-        near = self.corpus.placed_near(self.case.question, name)
+        near = self.corpus.placed_in(name, self.case.question)
         return [it for it in near if asked & terms_in(it.pair.old) - terms_in(it.pair.new)]
 
     def _was_pushed_out(self) -> bool:

@@ -15,8 +15,9 @@ from ragguard.checks.faithfulness import judging
 from ragguard.core import limits
 from ragguard.core.baseline import Baseline
 from ragguard.core.drift import DRIFT, Accepted
-from ragguard.core.errors import InputError, Problem, nearest, raise_errors
+from ragguard.core.errors import Problem, nearest, raise_errors
 from ragguard.core.ids import derive_id, digest, distinct_ids
+from ragguard.core.results import grouped
 from ragguard.core.rows import Case, Document, circumstances, demands
 from ragguard.core.settings import Manifest, Source, Suite
 from ragguard.core.wording import quote, quote_all
@@ -119,14 +120,12 @@ class SuiteInputs(Struct):
 
 def select_suites(manifest: Manifest, names: Iterable[str] = ()) -> list[Suite]:
     """The suites with these names, in the manifest's order; all of them if no name is given."""
-    wanted = list(names)
-    problems = []
+    wanted, problems = list(names), []
     for name in (name for name in wanted if name not in manifest.suites):
         guess = nearest(name, manifest.suites)
         remedy = f"did you mean {quote(guess)}?" if guess else f"its suites are {quote_all(manifest.suites, 20)}"
         problems.append(Problem(manifest.path.name, 0, f"has no suite {quote(name)}", remedy))
-    if problems:
-        raise InputError(*problems)
+    raise_errors(problems)
     return [suite for name, suite in manifest.suites.items() if not wanted or name in wanted]
 
 
@@ -183,11 +182,8 @@ def name_rows(cases: Sequence[Case], suite: Suite, problems: list[Problem]) -> N
 
 def _name_turns(turns: Sequence[Case], suite: Suite) -> None:
     """A conversation with no id takes one from its first question, and a turn from its conversation."""
-    unnamed: dict[str | None, list[Case]] = {}
-    for case in turns:
-        if (case.conversation or "").startswith(UNNAMED):
-            unnamed.setdefault(case.conversation, []).append(case)
-    groups = list(unnamed.values())
+    unnamed = (case for case in turns if (case.conversation or "").startswith(UNNAMED))
+    groups = list(grouped(unnamed, lambda case: case.conversation).values())
     stems = [derive_id((*group[0].earlier, group[0].question)[0], opaque=suite.redact) for group in groups]
     names = distinct_ids(
         groups,

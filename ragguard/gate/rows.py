@@ -49,18 +49,16 @@ def rows_of(run: Run, compared: SuiteDiff, causes: Mapping[str, Cause]) -> list[
         for row, result, diff in zip(rows, results, diffs.values(), strict=True):
             if len(result.samples) > (0 if result.sampled else 1):
                 _add_samples(row, result, diff, rounds, compared.budget)
-    _add_titles(rows, (compared.before, run))
+    titles = {it.id: it.title for side in (compared.before, run) if side for it in side.documents or () if it.title}
+    for row in filter(attrgetter("faults"), rows):
+        if titles and "missing-document" in row.faults and row.expect:
+            row.reasons = tuple(_titled(reason, row.expect.expected or (), titles) for reason in row.reasons)
     return rows
 
 
 def scored_rows(scorer: Scorer, cases: Sequence[Case], cut: Cut) -> list[CaseResult]:
     """The rows that a report would have for `cases`, with nothing to compare them with."""
     return [row_of(Result(case, (sample,))) for case, sample in zip(cases, scorer.score(cases, cut), strict=True)]
-
-
-def shown(result: Result, diff: CaseDiff) -> Result:
-    """`result`, with the sample that best shows its change speaking for all."""
-    return result if diff.shown is None else structs.replace(result, typical=diff.shown)
 
 
 def row_of(result: Result, diff: CaseDiff = _NOT_COMPARED, cause: Cause | None = None) -> CaseResult:
@@ -159,19 +157,12 @@ def _tally(samples: Sequence[Sample]) -> Tally:
     return Tally(len(samples), sum(sample.status == "pass" for sample in samples))
 
 
-def _add_titles(rows: list[CaseResult], runs: Iterable[Run | None]) -> None:
-    """Name a document that was missed by its title too."""
-    titles = {it.id: it.title for run in runs if run for it in run.documents or () if it.title}
-
-    def titled(reason: Reason, wanted: Iterable[str]) -> Reason:
-        message = reason.message
-        for name in (name for name in wanted if name in titles and reason.rule == "missing-document"):
-            message = message.replace(quote(name), f"{quote(titles[name], 90)} ({quote(name)})", 1)
-        return structs.replace(reason, message=message)
-
-    for row in filter(attrgetter("faults"), rows):
-        if titles and "missing-document" in row.faults and row.expect and (wanted := row.expect.expected):
-            row.reasons = tuple(titled(reason, wanted) for reason in row.reasons)
+def _titled(reason: Reason, wanted: Iterable[str], titles: Mapping[str, str]) -> Reason:
+    """Names a document that was missed by its title too."""
+    message = reason.message
+    for name in (name for name in wanted if name in titles and reason.rule == "missing-document"):
+        message = message.replace(quote(name), f"{quote(titles[name], 90)} ({quote(name)})", 1)
+    return structs.replace(reason, message=message)
 
 
 def runs_of(report: Report) -> dict[str, Run]:
@@ -199,10 +190,9 @@ def _result_of(row: CaseResult, is_trace: bool) -> Result:
 
 
 def _sample_of(view: CaseResult | SampleView, row: CaseResult) -> Sample:
+    met = Score(view.outcome == "hit", outcome=view.outcome, found_in=view.found_in, ranking=view.ranking)
     known = {
-        "expectations": Score(
-            view.outcome == "hit", outcome=view.outcome, found_in=view.found_in, ranking=view.ranking
-        ),
+        "expectations": met,
         "grounding": Score(bool(view.grounded), cites=row.cites),
         "faithfulness": Score(bool(view.faithful), view.faithfulness),
         **(view.scores or {}),

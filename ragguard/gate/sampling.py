@@ -20,7 +20,7 @@ from ragguard.core import limits
 from ragguard.core.drift import Accepted, DriftJudge
 from ragguard.core.errors import Problem, errors_in
 from ragguard.core.judging import Judge
-from ragguard.core.results import Result, Run, share, typical
+from ragguard.core.results import Result, Run, grouped, share, typical
 from ragguard.core.rows import Case, Reply
 from ragguard.core.settings import OwnCheck, Suite
 from ragguard.core.wording import counted, one_line
@@ -89,11 +89,8 @@ def run_suite(inputs: SuiteInputs, folder: Path, options: Options, problems: lis
 
 def _calls(cases: Sequence[Case]) -> int:
     """What it costs to ask each once. A conversation is played from its start to the last turn that is wanted."""
-    lengths: dict[tuple[str, str], int] = {}
-    for case in cases:
-        key = case.file, case.conversation or case.id
-        lengths[key] = max(lengths.get(key, 0), len(case.earlier) + 1)
-    return sum(lengths.values())
+    conversations = grouped(cases, lambda case: (case.file, case.conversation or case.id))
+    return sum(max(len(case.earlier) for case in turns) + 1 for turns in conversations.values())
 
 
 class Sampler(ExitStack):
@@ -103,9 +100,7 @@ class Sampler(ExitStack):
         super().__init__()
         self._inputs, self._options = inputs, options
         self._context = TargetContext(inputs.suite, inputs.documents, inputs.tree, folder, problems)
-        self._results = {
-            case.id: Result(case, sampled=inputs.suite.confirms and not case.draft) for case in inputs.cases
-        }
+        self._results = {it.id: Result(it, sampled=inputs.suite.confirms and not it.draft) for it in inputs.cases}
         self.run = Run(inputs.suite, inputs.documents, self._results)
         self.is_live = inputs.suite.target.live
         self.left_out = False  # whether `accept` had no need of some case
@@ -134,12 +129,18 @@ class Sampler(ExitStack):
 
     def ask(self, doing: str, wanted: Mapping[str, int]) -> None:
         """Take more samples: for each id in `wanted`, so many."""
+        name, progress = self.run.suite.name, self._options.progress
         for times, cases in self._by_times(wanted).items():
-            self._sample(cases, times, doing)
+            self._calls += _calls(cases) * times
+            with (progress if self.is_live else no_progress)(f"{doing} {name}", len(cases)) as advance:
+                replies = self._ask(cases, times, advance)
+            with (progress if self._scorer.is_slow else no_progress)(f"Judging {name}", len(cases)) as advance:
+                for batch in batches(zip(cases, replies, strict=True)):
+                    self._score(batch)
+                    advance(len(batch))
 
     def top_up(self, keys: Iterable[str], total: int) -> None:
-        wanted = {key: more for key in keys if (more := total - len(self._results[key].samples)) > 0}
-        if wanted:
+        if wanted := {key: more for key in keys if (more := total - len(self._results[key].samples)) > 0}:
             self._announce("Measuring", wanted, "")
             self.ask("Measuring", wanted)
 
@@ -151,29 +152,14 @@ class Sampler(ExitStack):
         return sum(len(it.samples) for it in self._results.values() if it.sampled) if self.run.suite.confirms else None
 
     def _by_times(self, wanted: Mapping[str, int]) -> dict[int, list[Case]]:
-        groups: dict[int, list[Case]] = {}
-        for key, times in wanted.items():
-            groups.setdefault(times, []).append(self._results[key].case)
-        return groups
+        return grouped((self._results[key].case for key in wanted), lambda case: wanted[case.id])
 
     def _announce(self, doing: str, wanted: Mapping[str, int], caveat: str) -> None:
         if self._options.announce and self.is_live:
             suite, groups = self._inputs.suite, sorted(self._by_times(wanted).items())
             parts = (counted(len(cases), "case") + f", {times} times each" * (times > 1) for times, cases in groups)
-            calls = counted(sum(_calls(cases) * times for times, cases in groups), "call")
-            self._options.announce(
-                f"{doing} {one_line(suite.name)}: {' and '.join(parts)} ({calls}{caveat * suite.confirms})."
-            )
-
-    def _sample(self, cases: Sequence[Case], times: int, doing: str) -> None:
-        suite, options, scorer = self._inputs.suite, self._options, self._scorer
-        self._calls += _calls(cases) * times
-        with (options.progress if self.is_live else no_progress)(f"{doing} {suite.name}", len(cases)) as advance:
-            replies = self._ask(cases, times, advance)
-        with (options.progress if scorer.is_slow else no_progress)(f"Judging {suite.name}", len(cases)) as advance:
-            for batch in batches(zip(cases, replies, strict=True)):
-                self._score(batch)
-                advance(len(batch))
+            calls = counted(sum(_calls(cases) * times for times, cases in groups), "call") + caveat * suite.confirms
+            self._options.announce(f"{doing} {one_line(suite.name)}: {' and '.join(parts)} ({calls}).")
 
     def _score(self, batch: Sequence[tuple[Case, list[Reply]]]) -> None:
         answered = [structs.replace(case, reply=reply) for case, replies in batch for reply in replies]

@@ -124,13 +124,10 @@ def compare_reports(old: Report, new: Report, old_name: str, new_name: str) -> R
     """`new`, with its changes from `old` in place of those that it was saved with."""
     before, after = _comparable(old), _comparable(new)
     found = Diff({name: run for name, run in before.items() if name in after or name not in new.suites}, after)
-    if (
-        not any(case.before for suite in found.suites.values() for case in suite.cases.values())
-        and new.verdict != "error"
-    ):
-        raise bad_input(
-            new_name, 0, f"has no scored case in common with {quote(old_name)}", "compare two runs of the same cases"
-        )
+    has_common = any(case.before for suite in found.suites.values() for case in suite.cases.values())
+    if not has_common and new.verdict != "error":
+        remedy = "compare two runs of the same cases"
+        raise bad_input(new_name, 0, f"has no scored case in common with {quote(old_name)}", remedy)
     suites = dict(new.suites)
     for name, run in after.items():
         compared = found.suites[name]

@@ -9,13 +9,13 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from msgspec import structs
 
 from ragguard.core.errors import Problem
 from ragguard.core.report import CaseResult, Ceiling, Floor, Metrics, PairedTest, SampleView, SuiteReport, Verdict
-from ragguard.core.results import Cause, Ranking, Record, Run
+from ragguard.core.results import Cause, Ranking, Record, Run, grouped
 from ragguard.core.statistics import SIGNIFICANCE, paired_p_value, wilson_interval
 from ragguard.core.wording import quote
 from ragguard.gate.diff import BETTER, SuiteDiff
@@ -64,6 +64,7 @@ def concluded(suite: SuiteReport, lines: Mapping[str, int], *, partial: bool = F
     cases, confirms = list(suite.cases), suite.gate.fail_on == "confirmed"
     for at, case in changed.items():
         cases[at] = structs.replace(case, blocks=_blocks(case, suite, significant))
+    topics = grouped(filter(attrgetter("topic"), suite.cases), attrgetter("topic"))
     readings = [] if partial or not (suite.gate.min or suite.gate.max) else _readings(suite, metrics)
     floors, ceilings = [], []
     for metric, least in suite.gate.min.items():
@@ -78,7 +79,7 @@ def concluded(suite: SuiteReport, lines: Mapping[str, int], *, partial: bool = F
         suite,
         metrics=metrics,
         intervals={name: wilson_interval(*count) for name, count in counts.items()},
-        topics=measure_topics(suite.cases),
+        topics={topic: measure(topics[topic]) for topic in sorted(topics)},
         paired_test=PairedTest(worse, better, p_value) if (worse or better) and not confirms else None,
         floors=floors,
         ceilings=ceilings,
@@ -99,11 +100,10 @@ def _readings(suite: SuiteReport, metrics: Metrics) -> list[Metrics]:
     """A bound is held to the best of these, since no quarantined case or unlucky round may fail the gate."""
     trusted = [case for case in suite.cases if not case.quarantine]
     rounds = min(max((case.rounds or 0 for case in suite.cases), default=0), rounds_for_bounds(suite.gate))
-    readings = [] if rounds else [metrics]
-    for cases in (suite.cases, trusted)[: 1 + (len(trusted) < len(suite.cases))]:
-        for rows in ([_in_round(case, at) for case in cases] for at in range(rounds or 1)):
-            readings += [_measure_round(rows)] if rounds or cases is trusted else []
-    return readings
+    groups = [suite.cases, trusted] if len(trusted) < len(suite.cases) else [suite.cases]
+    if not rounds:
+        return [metrics, *map(_measure_round, groups[1:])]
+    return [_measure_round([_in_round(case, at) for case in cases]) for cases in groups for at in range(rounds)]
 
 
 def _in_round(case: CaseResult, at: int) -> CaseResult | SampleView:
@@ -111,7 +111,7 @@ def _in_round(case: CaseResult, at: int) -> CaseResult | SampleView:
     return case.attempts[min(at, case.rounds - 1, len(case.attempts) - 1)] if case.rounds and case.attempts else case
 
 
-def _measure_round(rows: list[CaseResult | SampleView]) -> Metrics:
+def _measure_round(rows: Sequence[CaseResult | SampleView]) -> Metrics:
     metrics = measure(rows)
     return {"sample_pass_rate": metrics["pass_rate"], **metrics} if "pass_rate" in metrics else metrics
 
@@ -147,10 +147,8 @@ def verdict_of(suites: Iterable[SuiteReport]) -> Verdict:
 
 def count_rates(results: Collection[Record | CaseResult | SampleView]) -> dict[str, tuple[int, int]]:
     """For each rate, its successes and its total."""
-    rates: dict[str, Counter[bool]] = {
-        name: Counter() for name in ("pass_rate", "hit_rate", "grounded_rate", "agreement")
-    }
-    grounded_with_label: Counter[bool] = Counter()
+    rates = {name: Counter[bool]() for name in ("pass_rate", "hit_rate", "grounded_rate", "agreement")}
+    grounded_with_label = Counter[bool]()
     for (status, outcome, grounded, checks, faults), count in Counter(map(_TALLIED, results)).items():
         if status not in ("pass", "fail"):
             continue
@@ -191,23 +189,16 @@ def measure(results: Sequence[CaseResult | SampleView], counts: dict[str, tuple[
         metrics["tokens_mean"] = _mean(tokens)
     if metrics["cases"] and any(map(getattr, results, repeat("samples"), repeat(None))):
         metrics["sample_pass_rate"] = sample_pass_rate([it for it in results if it.status in ("pass", "fail")])
-    marks: dict[str, list[float]] = {}
-    for name, mark in (item for scores in filter(None, map(attrgetter("scores"), results)) for item in scores.items()):
-        marks.setdefault(name, []).append(mark.passed if mark.value is None else mark.value)
-    return metrics | {name: _mean(values) for name, values in marks.items()}
+    scores = (item for own in filter(None, map(attrgetter("scores"), results)) for item in own.items())
+    for name, marks in grouped(scores, itemgetter(0)).items():
+        metrics[name] = _mean([mark.passed if mark.value is None else mark.value for _, mark in marks])
+    return metrics
 
 
 def sample_pass_rate(results: Collection[Record | CaseResult | SampleView]) -> float:
     """Each case counts once, however often it was asked."""
     tallies = ((getattr(result, "samples", None), result.status == "pass") for result in results)
     return _mean([tally.passed / tally.asked if tally else passed for tally, passed in tallies])
-
-
-def measure_topics(results: Sequence[CaseResult]) -> dict[str, Metrics]:
-    topics: dict[str, list[CaseResult]] = {}
-    for result in filter(attrgetter("topic"), results):
-        topics.setdefault(result.topic or "", []).append(result)
-    return {topic: measure(topics[topic]) for topic in sorted(topics)}
 
 
 def _mean(values: Sequence[float]) -> float:

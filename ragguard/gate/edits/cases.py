@@ -119,7 +119,9 @@ class CaseSources:
         return list(filter(self._has_passage, self._edited_near(*self._expect.passage)))
 
     def _edited_near(self, *texts: str) -> list[Document]:
-        return list({it.was.id: it.was for text in texts for it in self._corpus.placed_near(text) if it.was}.values())
+        return list(
+            {it.was.id: it.was for text in texts for it in self._corpus.placed_in(None, text) if it.was}.values()
+        )
 
     def _has_passage(self, document: Document) -> bool:
         return any(overlaps(passage, rendered(document.content)) for passage in self._expect.passage)
@@ -154,16 +156,14 @@ class CaseSources:
             was, said = _stems(pair.old), _stems(pair.new)
             return bool(was & self._asked and was & had - has and said & has - had)
 
-        return self._asked & had <= has and not any(map(is_about_another, self._corpus.pairs_of(old.id)))
+        return self._asked & had <= has and not any(map(is_about_another, self._corpus.pairs(old.id)))
 
     def _fact_updates(self, fact: Sequence[str]) -> tuple[Update, ...]:
         """Only where every sentence that the case may mean got the same new figure."""
         holders = self._holders(fact)
-        if all(self._corpus.successor(it.id) is None or it.id not in self._corpus.became for it in holders):
+        if not any(it.id in self._corpus.became for it in holders):
             return ()
-        pairs = [
-            (it, pair) for it in holders for pair in self._corpus.pairs_near(it.id, f"{self._case.question} {fact[0]}")
-        ]
+        pairs = [(it, pair) for it in holders for pair in self._corpus.pairs(it.id, f"{self._case.question} {fact[0]}")]
         stating = [(self._nearness(pair.old), it, pair) for it, pair in pairs if holds_fact(pair.old, fact)]
         nearest = max((score for score, _, _ in stating), default=0)
         outcomes = {self._reworded(fact, document, pair) for score, document, pair in stating if score == nearest}
@@ -209,7 +209,7 @@ class CaseSources:
             return bool(round_it) and 2 * len(round_it & quoted) >= len(round_it) and bool(terms & said)
 
         documents = [it for it in self._own or self._edited_near(text) if it.id in self._corpus.became]
-        pairs = ((it, pair) for it in documents for pair in self._corpus.pairs_near(it.id, text))
+        pairs = ((it, pair) for it in documents for pair in self._corpus.pairs(it.id, text))
         found = [
             it for source, pair in pairs for it in pair.changes if is_about(pair, it) and self._may_follow(source, pair)
         ]

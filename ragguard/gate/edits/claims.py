@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
@@ -12,6 +12,7 @@ from msgspec import structs
 
 from ragguard.core.drift import DRIFT
 from ragguard.core.report import CaseResult, ChangedAnswer, Edit, StalePage
+from ragguard.core.results import grouped
 from ragguard.core.rows import Document
 from ragguard.core.wording import quote
 from ragguard.core.words import lazy, words
@@ -38,13 +39,11 @@ _NO_SUBJECT = lazy(r"(?!Note|Tip|Important)[A-Z]\w*(?: [A-Z]\w*)?: |(?:It|They|T
 
 def edits_of(corpus: CorpusDiff, rows: Sequence[CaseResult] = ()) -> tuple[list[Edit], dict[str, int]]:
     """The edits to list, the likeliest to matter first, and how many there are of the others."""
-    damage = [*_losses(corpus), *_garblings(corpus)]
+    damage = list(_damage(corpus))
     others = Counter(moved=sum(now.id != name for name, now in corpus.became.items()))
     claims: dict[tuple[str, ...], tuple[float, Edit]] = {}
     garbled = {edit.document for edit in damage if edit.kind == "garbled"}
-    rewordings = defaultdict(list)  # a sentence that was split has several
-    for placed in corpus.placed:
-        rewordings[placed.pair.old].append(placed.pair.new)
+    rewordings = grouped((it.pair for it in corpus.placed), lambda it: it.old)  # a sentence that was split has several
     followers = _followers(rows, corpus)
     live = [(row, row.answer) for row in rows if row.seconds is not None and row.answer]
     for placed in corpus.placed:
@@ -52,7 +51,7 @@ def edits_of(corpus: CorpusDiff, rows: Sequence[CaseResult] = ()) -> tuple[list[
         answers = tuple(followers.pop(pair, ()))
         if not answers and ((was and was.id in corpus.lost) or garbled.intersection(it.id for it in (was, now) if it)):
             continue
-        if weight := _FOLLOWED if answers else _weight(placed, corpus, rewordings):
+        if weight := _FOLLOWED if answers else _weight(placed, corpus, rewordings[pair.old]):
             document, line = corpus.place_of(placed)
             edit = Edit("changed" if now else "removed", document.id, document.file, line, pair.old, pair.new)
             stale = (*_stale_answers(pair, document, live), *_stale_pages(pair, corpus))
@@ -72,7 +71,7 @@ def _followers(rows: Sequence[CaseResult], corpus: CorpusDiff) -> dict[Pair, lis
         if source is None:
             continue
         before = (row.before and row.before.answer) or ""
-        pairs = [it.pair for it in corpus.placed_near(source or before) if it.pair.kind != "same"]
+        pairs = [it.pair for it in corpus.placed_in(None, source or before) if it.pair.kind != "same"]
         if source:
             fits = {pair: likeness(pair.new, source) for pair in pairs if pair.new and pair.new in source}
         else:  # it now declines, so its source is the one that went
@@ -84,13 +83,10 @@ def _followers(rows: Sequence[CaseResult], corpus: CorpusDiff) -> dict[Pair, lis
     return found
 
 
-def _losses(corpus: CorpusDiff) -> Iterator[Edit]:
+def _damage(corpus: CorpusDiff) -> Iterator[Edit]:
     for name, now in corpus.lost.items():
         old = corpus.old[name]
         yield lost(name, now or old, old.title or next(iter(corpus.sentences(old.text)), ""), now)
-
-
-def _garblings(corpus: CorpusDiff) -> Iterator[Edit]:
     before = {now.id: garbled_lines(corpus.old[name]) for name, now in corpus.became.items()}
     known = {line for document in corpus.earlier for line in garbled_lines(document)}
     for document in corpus.later:
@@ -101,7 +97,7 @@ def _garblings(corpus: CorpusDiff) -> Iterator[Edit]:
             yield Edit("garbled", document.id, document.file, corpus.line_of(document, first), after=first)
 
 
-def _weight(placed: Placed, corpus: CorpusDiff, rewordings: Mapping[str, Sequence[str]]) -> float:
+def _weight(placed: Placed, corpus: CorpusDiff, rewordings: Sequence[Pair]) -> float:
     """How likely a pair is to matter to a customer. It is 0 for one that is not worth listing."""
     pair = placed.pair
     if pair.kind in ("same", "added") or _CODE().search(pair.old):
@@ -112,7 +108,7 @@ def _weight(placed: Placed, corpus: CorpusDiff, rewordings: Mapping[str, Sequenc
         return max(map(_weight_of_change, pair.changes)) + 2 * pair.likeness
     is_caption = bool(placed.was and pair.old in _captions(placed.was.title, placed.was.text))
     if pair.kind == "reworded":
-        return 0 if is_caption else _drops_name_or_denial(pair.old, rewordings[pair.old]) * pair.likeness
+        return 0 if is_caption else _drops_name_or_denial(pair.old, rewordings) * pair.likeness
     # The "one" of "one simple dashboard" is no figure.
     has_figure = any(it.kind not in ("url", "number") or pair.old[it.start].isdigit() for it in find_values(pair.old))
     is_label = (is_caption or len(stems_of(words(pair.old))) < _LEAST_TERMS) and not has_figure
@@ -126,10 +122,10 @@ def _captions(title: str, text: str) -> set[str]:
     return {sentence for it in (title, *map("".join, _CAPTION().findall(text))) for sentence in sentences_of(it)}
 
 
-def _drops_name_or_denial(old: str, parts: Sequence[str]) -> bool:
+def _drops_name_or_denial(old: str, parts: Sequence[Pair]) -> bool:
     """A sentence that is written anew has no one place where it changed, but can be seen to lack these."""
-    new = " ".join(parts[:4])
-    is_dropped = names_in(old).keys() - terms_in(new) and not names_in(parts[0]).keys() - terms_in(old)
+    new = " ".join(part.new for part in parts[:4])
+    is_dropped = names_in(old).keys() - terms_in(new) and not names_in(parts[0].new).keys() - terms_in(old)
     return len(terms_in(old)) > 2 and (bool(is_dropped) or (is_negated(old) and not is_negated(new)))
 
 
@@ -184,12 +180,8 @@ def _has_same_subject(one: str, other: str) -> bool:
 
 def _still_says(sentence: str, pair: Pair, change: Change) -> bool:
     if change.kind != "figure":
-        is_as_it_was = min(pair.likeness, likeness(pair.old, sentence)) >= NEAR_COPY and not changes(pair.old, sentence)
-        return (
-            is_as_it_was
-            and change.old in sentence
-            and any(it.kind == change.kind for it in changes(sentence, pair.new))
-        )
+        is_as_was = min(pair.likeness, likeness(pair.old, sentence)) >= NEAR_COPY and not changes(pair.old, sentence)
+        return is_as_was and change.old in sentence and change.kind in {it.kind for it in changes(sentence, pair.new)}
     said = _figures(sentence)
     old, new = _figures(pair.old, change.old_span), _figures(pair.new, change.new_span)
     return bool(old and old <= said and said.isdisjoint(new))
@@ -215,31 +207,23 @@ def _is_twin(one: str, other: str) -> bool:
 def stale_notes(corpus: CorpusDiff) -> list[str]:
     """For `update`, which prints no report."""
     pages = (page for it in corpus.placed for page in _stale_pages(it.pair, corpus))
-    return [
-        f"Note: {quote(f'{it.file}:{it.line}')} still says {quote(it.text, 160)}" for it in islice(pages, _MOST_NOTES)
-    ]
+    notes = (f"Note: {quote(f'{it.file}:{it.line}')} still says {quote(it.text, 160)}" for it in pages)
+    return list(islice(notes, _MOST_NOTES))
 
 
 def conflicts(corpus: CorpusDiff) -> list[str]:
-    return list(islice(_conflicts(corpus), _MOST_NOTES))
-
-
-def _conflicts(corpus: CorpusDiff) -> Iterator[str]:
     """Notes on the new sentences that another page contradicts, in the same words but for a figure."""
-    for pair, _, now in corpus.placed:
-        if pair.kind != "added" or not now or not _states_figure(pair.new):
-            continue
-        twins = [(it, text) for it, text in corpus.said_near(pair.new) if it is not now and _is_twin(pair.new, text)]
-        # Where the corpus has several figures for these words, they do not name one thing.
-        if len(twins) == 1 and (found := changes(pair.new, twins[0][1])) and all(it.kind == "figure" for it in found):
-            ours, theirs = _place(corpus, now, pair.new), _place(corpus, *twins[0])
-            said = quote(twins[0][1], 160)
-            yield f"{ours} newly gives {quote(found[0].old)}, but {theirs} says {said} Which is right?"
+    notes = (_conflict(pair.new, now, corpus) for pair, _, now in corpus.placed if pair.kind == "added" and now)
+    return list(islice(filter(None, notes), _MOST_NOTES))
 
 
-def _states_figure(sentence: str) -> bool:
-    return not (_CODE().search(sentence) or _NO_SUBJECT().match(sentence)) and bool(_figures(sentence))
-
-
-def _place(corpus: CorpusDiff, document: Document, sentence: str) -> str:
-    return quote(f"{document.file}:{corpus.line_of(document, sentence)}")
+def _conflict(new: str, home: Document, corpus: CorpusDiff) -> str | None:
+    if _CODE().search(new) or _NO_SUBJECT().match(new) or not _figures(new):
+        return None
+    twins = [(it, text) for it, text in corpus.said_near(new) if it is not home and _is_twin(new, text)]
+    # Where the corpus has several figures for these words, they do not name one thing.
+    found = changes(new, twins[0][1]) if len(twins) == 1 else ()
+    if {change.kind for change in found} != {"figure"}:
+        return None
+    ours, theirs = (quote(f"{it.file}:{corpus.line_of(it, text)}") for it, text in ((home, new), twins[0]))
+    return f"{ours} newly gives {quote(found[0].old)}, but {theirs} says {quote(twins[0][1], 160)} Which is right?"

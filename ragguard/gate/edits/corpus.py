@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from ragguard.checks.documents import CorpusIds
 from ragguard.core.ids import derive_id
-from ragguard.core.results import Cause
+from ragguard.core.results import Cause, grouped
 from ragguard.core.rows import PAGE_BREAK, Document
 from ragguard.core.settings import Suite
 from ragguard.core.wording import quote
@@ -27,8 +27,7 @@ from ragguard.text.negation import is_negated
 from ragguard.text.terms import terms_in
 from ragguard.text.values import blanked, find_values
 
-_Row = TypeVar("_Row")
-_Key = TypeVar("_Key")
+_Item = TypeVar("_Item")
 
 RELATED, NEAR_COPY = 0.5, 0.8  # the likeness of two sentences on one subject, and of two that say much the same
 _SAME_PAGE = 0.7  # the likeness from which a new document is an old one under another id
@@ -38,6 +37,7 @@ _LEAST_LOST = 0.6  # of what only that document said, for it to count as lost
 _CANDIDATES = 8  # paragraphs that are read for one sentence
 _FEW = 20  # pairs that are read for one case
 _WRAPPED = 3  # lines on each side, over which a sentence may run
+_SAID = attrgetter("text", "title", "page")
 _BLOCK_END = lazy(r"\n\s*\n|\n(?= *(?:[-*+|]|\d+\.) )")
 
 
@@ -56,13 +56,12 @@ class CorpusDiff:
         self.old = {document.id: document for document in old or ()}
         self.new = {document.id: document for document in new}
         self._tree = tree
-        unchanged = {name for name, it in self.old.items() if name in self.new and _is_same(it, self.new[name])}
+        unchanged = {name for name, it in self.old.items() if name in self.new and _SAID(it) == _SAID(self.new[name])}
         self.earlier = [it for name, it in self.old.items() if name not in unchanged]  # edited, moved or deleted
         self.later = [it for name, it in self.new.items() if name not in unchanged] if old is not None else []
         self.differs = bool(self.earlier or self.later)
         self.sentences = cache(sentences_of)
-        self.pairs_of, self._lines, self._file_lines = cache(self._pairs_of), cache(self._own_lines), cache(self._read)
-        self._placed_index, self._pairs_index = cache(self._index_of_placed), cache(self._index_of_pairs)
+        self._pairs, self._lines, self._file_lines = cache(self._own_pairs), cache(self._own_lines), cache(self._read)
         self._sentences_before = cache(self._last_standing)
         self.said_by = cache(lambda name: set(self.sentences_of(self.new[name])))
         self._causes: dict[tuple[str, ...], Cause] = {}
@@ -97,29 +96,25 @@ class CorpusDiff:
             lambda it: it.text or it.id,
         ]
         for key in keys:
-            groups = _grouped(reversed(free.values()), key)
+            groups = grouped(reversed(free.values()), key)
             for old in (it for it in self.earlier if it.id not in found and groups.get(key(it))):
                 found[old.id] = free.pop(groups[key(old)].pop().id)
-        gone, added = [it for it in self.earlier if it.id not in found], list(free.values())
-        index = Index(terms_in(it.content) for it in added if gone)
-        near = ((old, added[at]) for old in gone for at in index.near(terms_in(old.content), 3))
+        added = Index(list(free.values()), lambda it: terms_in(it.content))
+        gone = (it for it in self.earlier if it.id not in found)
+        near = ((old, now) for old in gone for now in added.near(terms_in(old.content), 3))
         for score, name, other in sorted((-likeness(old.content, now.content), old.id, now.id) for old, now in near):
             if -score >= _SAME_PAGE and name not in found and other in free:
                 found[name] = free.pop(other)
         return found
 
-    def _pairs_of(self, name: str) -> list[Pair]:
-        """An earlier document's sentences, against those of what it became."""
+    def _own_pairs(self, name: str) -> Index[Pair]:
         now = self.became.get(name) or self.new.get(name)
-        return compare_sentences(self.sentences_of(self.old[name]), self.sentences_of(now) if now else [])
+        pairs = compare_sentences(self.sentences_of(self.old[name]), self.sentences_of(now) if now else [])
+        return Index(pairs, _terms)
 
-    def pairs_near(self, name: str, text: str) -> list[Pair]:
-        """All the pairs of a document, or of a long one those that are likest to `text`."""
-        pairs = self.pairs_of(name)
-        return pairs if len(pairs) <= _FEW else [pairs[at] for at in self._pairs_index(name).near(terms_in(text), _FEW)]
-
-    def _index_of_pairs(self, name: str) -> Index:
-        return Index(terms_in(f"{pair.old} {pair.new}") for pair in self.pairs_of(name))
+    def pairs(self, name: str, about: str | None = None) -> list[Pair]:
+        """An earlier document's sentences, against those of what it became: all, or a few `about` a text."""
+        return _few(self._pairs(name), about)
 
     def sentences_of(self, document: Document) -> list[str]:
         return [*self.sentences(document.title), *self.sentences(document.text)]
@@ -135,7 +130,7 @@ class CorpusDiff:
             now = self.became.get(old.id)
             if now and now.content == old.content:
                 continue
-            for pair in self.pairs_of(old.id):
+            for pair in self.pairs(old.id):
                 if pair.kind == "removed":
                     gone.append((pair.old, old))
                 elif pair.kind == "added" and now:
@@ -148,39 +143,26 @@ class CorpusDiff:
         return found
 
     @cached_property
-    def _placed_by_id(self) -> dict[str, list[Placed]]:
-        return _grouped(self.placed, lambda it: (it.was or it.now or Document("", "")).id)
+    def _placed(self) -> dict[str | None, Index[Placed]]:
+        groups = {None: self.placed} | grouped(self.placed, lambda it: (it.was or it.now or Document("", "")).id)
+        return {name: Index(group, lambda it: _terms(it.pair)) for name, group in groups.items()}
 
-    def placed_near(self, text: str, name: str | None = None) -> list[Placed]:
-        """A few of the pairs, of one document or of all, whose sentences are likest to `text`."""
-        placed = self.placed if name is None else self._placed_by_id.get(name, [])
-        if len(placed) <= _FEW:
-            return placed
-        return [placed[at] for at in self._placed_index(name).near(terms_in(text), _FEW)]
-
-    def _index_of_placed(self, name: str | None) -> Index:
-        placed = self.placed if name is None else self._placed_by_id[name]
-        return Index(terms_in(f"{it.pair.old} {it.pair.new}") for it in placed)
+    def placed_in(self, name: str | None, about: str | None = None) -> list[Placed]:
+        """The pairs of one document, or with None of any: all, or a few `about` a text."""
+        return _few(self._placed[name], about) if name in self._placed else []
 
     @cached_property
-    def _paragraphs(self) -> tuple[list[tuple[Document, str]], Index]:
-        found = [
-            (document, block)
-            for document in self.new.values()
-            for block in (document.title, *_BLOCK_END().split(without_code(document.text)))
-            if block
-        ]
-        return found, Index(terms_in(block) for _, block in found)
+    def _paragraphs(self) -> Index[tuple[Document, str]]:
+        blocks = ((it, [it.title, *_BLOCK_END().split(without_code(it.text))]) for it in self.new.values())
+        return Index(((it, block) for it, own in blocks for block in own if block), lambda it: terms_in(it[1]))
 
     def said_near(self, text: str, most: int = _CANDIDATES) -> Iterator[tuple[Document, str]]:
         """Today's sentences in the paragraphs that are likest to `text`. Only those paragraphs are read closely."""
-        found, index = self._paragraphs
-        for document, block in (found[at] for at in index.near(terms_in(text), most)):
+        for document, block in self._paragraphs.near(terms_in(text), most):
             yield from ((document, sentence) for sentence in self.sentences(block))
 
     def documents_near(self, *texts: str) -> list[Document]:
-        found, index = self._paragraphs
-        return list({found[at][0].id: found[at][0] for it in texts for at in index.near(terms_in(it), _FEW)}.values())
+        return list({it.id: it for text in texts for it, _ in self._paragraphs.near(terms_in(text), _FEW)}.values())
 
     def still_says(self, sentence: str, share: float) -> bool:
         """Whether some sentence of today's has that share of its terms, and all its figures."""
@@ -197,7 +179,7 @@ class CorpusDiff:
     def lost(self) -> dict[str, Document | None]:
         """The earlier documents whose content has no successor, each with what is left of it."""
         outliner = Outliner(self.old.values())
-        arrivals = (self._placed_by_id.get(document.id, ()) for document in self.later)
+        arrivals = (self.placed_in(document.id) for document in self.later)
         successors = Successors(" ".join(it.pair.new for it in group if not it.was) for group in arrivals)
         found = {}
         for old in self.earlier:
@@ -212,7 +194,7 @@ class CorpusDiff:
     def _is_mostly_gone(self, old: Document) -> bool:
         """What other pages say too, such as a footer, counts neither way."""
         said = set(self.sentences(old.text))
-        removed = said.intersection(it.pair.old for it in self._placed_by_id.get(old.id, ()) if not it.now)
+        removed = said.intersection(it.pair.old for it in self.placed_in(old.id) if not it.now)
         if _length(removed) < _LEAST_LOST * _length(said):
             return False
         unsaid = _length(sentence for sentence in removed if not self.still_says(sentence, 1))
@@ -262,7 +244,7 @@ class CorpusDiff:
 
     @cached_property
     def _old_pages(self) -> dict[str, list[Document]]:
-        pages = _grouped((document for document in self.old.values() if document.page), lambda it: it.page)
+        pages = grouped((document for document in self.old.values() if document.page), lambda it: it.page)
         return {page: parts for page, parts in pages.items() if any(part.id != page for part in parts)}
 
     def cause(self, name: str, harmful: Sequence[Placed] = (), about: Sequence[str] = ()) -> Cause:
@@ -271,7 +253,7 @@ class CorpusDiff:
         if now is None or name in self.lost:
             what = "lost its content" if now else "was deleted"
             return Cause("deleted", f"{self.title(name)} {what}", old.file, now.line if now else None)
-        near = self.placed_near(" ".join(about), name) if about else self._placed_by_id.get(name, [])
+        near = self.placed_in(name, " ".join(about) if about else None)
         shown = (harmful or [it for it in near if holds_fact(it.pair.old, about)] or (() if about else near))[:3]
         key = (name, *(it.pair.old + it.pair.new for it in shown))
         if key not in self._causes:  # worded once, so that all its cases share it
@@ -298,32 +280,29 @@ class CorpusDiff:
 
     def _last_standing(self, name: str) -> dict[str, str]:
         found, last = {}, ""
-        for pair in self.pairs_of(name):
+        for pair in self.pairs(name):
             found[pair.old] = last = pair.new or last
         return found
 
     def line_of(self, document: Document, sentence: str, words_in_it: str = "") -> int:
         """The line of today's file, or the page of a PDF, that holds a sentence or those words of it."""
         lines, index = self._lines(document.id)
-        best = next(iter(index.near(_word_pairs(sentence), 1)), 0)
         wanted, said = set(words(words_in_it)), _word_pairs(sentence)
-        around = sorted(
-            range(max(best - _WRAPPED, 0), min(best + _WRAPPED + 1, len(lines))), key=lambda at: abs(at - best)
-        )
+        best = next(iter(index.near(said, 1)), 0)
+        around = range(max(best - _WRAPPED, 0), min(best + _WRAPPED + 1, len(lines)))
         holding = (at for at in around if wanted.issubset(words(lines[at])) and said & _word_pairs(lines[at]))
-        return document.line + next(holding, best)
+        return document.line + min(holding, key=lambda at: abs(at - best), default=best)
 
-    def _own_lines(self, name: str) -> tuple[list[str], Index]:
+    def _own_lines(self, name: str) -> tuple[list[str], Index[int]]:
         document = self.new[name]
         if format_of(document.file) in ("pdf", "docx", "pptx", "xlsx"):  # which have no lines to search
             lines = document.text.split(PAGE_BREAK)
         else:
             next_file, next_line = self._next_entries.get((document.file, document.line), ("", 0))
-            lines = self._file_lines(document.file)[
-                document.line - 1 : next_line - 1 if next_file == document.file else None
-            ]
+            end = next_line - 1 if next_file == document.file else None
+            lines = self._file_lines(document.file)[document.line - 1 : end]
         lines = lines if len(lines) > 1 else []  # which may be a whole file of JSON
-        return lines, Index(map(_word_pairs, lines))
+        return lines, Index(range(len(lines)), lambda at: _word_pairs(lines[at]))
 
     @cached_property
     def _next_entries(self) -> dict[tuple[str, int], tuple[str, int]]:
@@ -353,21 +332,18 @@ def terms_but_figures(text: str) -> set[str]:
     return terms_in(without_figures(text))
 
 
+def _terms(pair: Pair) -> set[str]:
+    return terms_in(f"{pair.old} {pair.new}")
+
+
+def _few(index: Index[_Item], about: str | None) -> list[_Item]:
+    return index.items if about is None or len(index.items) <= _FEW else index.near(terms_in(about), _FEW)
+
+
 def _length(sentences: Iterable[str]) -> int:
     return sum(map(len, sentences))
-
-
-def _is_same(old: Document, new: Document) -> bool:
-    return (old.text, old.title, old.page) == (new.text, new.title, new.page)
 
 
 def _word_pairs(text: str) -> set[tuple[str, str]]:
     said = words(text)
     return set(pairwise(said if len(said) > 1 else said * 2))
-
-
-def _grouped(rows: Iterable[_Row], key: Callable[[_Row], _Key]) -> dict[_Key, list[_Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return dict(groups)

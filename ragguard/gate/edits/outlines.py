@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from math import log
+from typing import Generic, TypeVar
 from zlib import crc32
 
 from msgspec import structs
@@ -20,6 +21,8 @@ from ragguard.load import read_documents
 from ragguard.system.tree import Tree
 from ragguard.text.markup import broken_characters
 
+_Item = TypeVar("_Item")
+
 _TERMS = 12  # kept of each document, as four hexadecimal digits each
 _GUTTED = 0.3  # of its size, below which a document is no longer much like itself
 _LEAST_SWAPPED = 150  # bytes; a shorter text may be reworded throughout
@@ -33,24 +36,33 @@ _ADDRESS = lazy(r"\]\([^()\s]*\)|<[A-Za-z/][^<>]*>")
 _DIGEST = lazy(r"[0-9a-f]{16}")
 
 
-class Index:
-    """Finds the items, each a set of keys, that share the rarest keys of another."""
+class Index(Generic[_Item]):
+    """Finds the items that share the rarest of some keys. It reads nothing until it is asked."""
 
-    def __init__(self, items: Iterable[Iterable[Hashable]]) -> None:
-        self._places: defaultdict[Hashable, list[int]] = defaultdict(list)
-        for at, keys in enumerate(items):
-            for key in keys:
-                self._places[key].append(at)
+    def __init__(self, items: Iterable[_Item], keys_of: Callable[[_Item], Iterable[Hashable]]) -> None:
+        self._unread, self._keys_of = items, keys_of
 
-    def near(self, keys: Iterable[Hashable], most: int) -> list[int]:
-        """Their places, the likest first."""
+    @cached_property
+    def items(self) -> list[_Item]:
+        return list(self._unread)
+
+    @cached_property
+    def _places(self) -> dict[Hashable, list[int]]:
+        places = defaultdict(list)
+        for at, item in enumerate(self.items):
+            for key in self._keys_of(item):
+                places[key].append(at)
+        return places
+
+    def near(self, keys: Iterable[Hashable], most: int) -> list[_Item]:
+        """The likest first."""
         shared, left = Counter[int](), _MOST_POSTINGS
         for places in sorted(filter(None, map(self._places.get, keys)), key=lambda it: (len(it), it[:9])):
             if shared and len(places) > left:
                 break
             shared.update(places[:left])
             left -= len(places)
-        return sorted(sorted(shared), key=shared.__getitem__, reverse=True)[:most]
+        return [self.items[at] for at in sorted(sorted(shared), key=shared.__getitem__, reverse=True)[:most]]
 
 
 def without_code(text: str) -> str:
@@ -109,12 +121,7 @@ class Successors:
     """The texts that are new since some outlines were made, into which content may have moved."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self._texts = texts
-
-    @cached_property
-    def _held(self) -> tuple[list[set[str]], Index]:
-        held = list(map(_held, self._texts))
-        return held, Index(held)
+        self._held = Index(map(_held, texts), lambda terms: terms)
 
     def lack(self, outline: Outline, now: Document | None) -> bool:
         """Whether the outlined content is neither in the document as it is `now`, nor in these.
@@ -123,10 +130,10 @@ class Successors:
         """
         if not outline.size or (now and _resembles(now, outline)):
             return False
-        (held, index), terms, moved = self._held, _terms(outline), set[str]()
+        terms, moved = _terms(outline), set[str]()
         for _ in range(_SUCCESSORS):
             missing = terms - moved
-            best = max((missing & held[at] for at in index.near(missing, 3)), key=len, default=set[str]())
+            best = max((missing & held for held in self._held.near(missing, 3)), key=len, default=set[str]())
             if len(best) > min(2, len(terms) // 2):  # any long page has one or two of the words
                 moved |= best
         left = terms & _held(now.text) if now else set()
@@ -137,18 +144,12 @@ def _terms(outline: Outline) -> set[str]:
     return {outline.terms[at : at + 4] for at in range(0, len(outline.terms), 4)}
 
 
-def _may_hold_more(document: Document, outline: Outline) -> bool:
-    return _size(document) > outline.size or not _resembles(document, outline)
-
-
 def _resembles(document: Document, outline: Outline) -> bool:
     """Whether it is neither gutted nor swapped for another."""
     size, terms = _size(document), _terms(outline)
-    if size < _GUTTED * outline.size:
-        return False
-    return (
-        size == outline.size or outline.size < _LEAST_SWAPPED or len(terms & _held(document.text)) >= _KEPT * len(terms)
-    )
+    may_be_swapped = size != outline.size and outline.size >= _LEAST_SWAPPED
+    is_swapped = may_be_swapped and len(terms & _held(document.text)) < _KEPT * len(terms)
+    return size >= _GUTTED * outline.size and not is_swapped
 
 
 class Outlines:
@@ -165,12 +166,13 @@ class Outlines:
 
     def damage(self) -> Iterator[Edit]:
         """What was lost or garbled since the lines were written."""
-        if not self.lines:
+        if not (sizes := {page: line.size for page, line in self.lines.items()}):
             return
-        sizes = {page: line.size for page, line in self.lines.items()}
         edited = {page: it for page, it in self.documents.items() if _size(it) != sizes.get(page)}
         successors = Successors(
-            it.text for page, it in edited.items() if page not in sizes or _may_hold_more(it, self.lines[page])
+            it.text
+            for page, it in edited.items()
+            if page not in sizes or _size(it) > sizes[page] or not _resembles(it, self.lines[page])
         )
         # Pages made from one template may share all their telling words, so a copy must have the size too.
         unedited = self.documents.keys() - edited.keys()
