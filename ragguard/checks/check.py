@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NoReturn, TypeVar
 
 from msgspec import Struct
 
 from ragguard.core.drift import Accepted, DriftJudge
-from ragguard.core.judging import Judge
+from ragguard.core.judging import Claim, Judge, Judgement
 from ragguard.core.metrics import Metric
 from ragguard.core.results import Reason, Score
 from ragguard.core.rows import Case, Document, Retrieved
@@ -61,6 +61,9 @@ class Context(Struct, frozen=True):
     mask: Callable[[str], str] = str  # hides every secret and personal detail, as in an answer that was stored
     documents: Sequence[Document] = ()  # the corpus
     kept: dict[str, Any] = {}  # what a check has worked out for the whole run, under its key
+
+    def judged(self, claims: Sequence[Claim]) -> Iterator[Judgement]:
+        return iter(self.judge().judge(claims) if claims else ())
 
 
 class Check(Section, frozen=True):

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain, islice
+from typing import TypeVar
 from urllib.parse import unquote
 
 from msgspec import Struct, structs
@@ -35,7 +36,7 @@ _SNIPPET_LENGTHS = frozenset(size - less for size in (*range(80, 410, 10), 128, 
 
 _SITE = lazy(r"^[a-z][a-z\d+.-]{1,20}://[^/]*", re.IGNORECASE)
 _EXTENSION = lazy(r"\.(?:mdx?|markdown|html?|pdf|docx?|pptx|rst|txt|jsonl?|ya?ml|php|aspx?)$", re.IGNORECASE)
-_CHUNK = lazy(r"(?:[\W_]{1,3}chunk[\W_]?|::)\d+$", re.IGNORECASE)
+_CHUNK = lazy(r"#|(?:[\W_]{1,3}chunk[\W_]?|::)\d+$", re.IGNORECASE)
 _NUMBERED = lazy(r"[_:-]\d{1,4}$")
 _LABEL = lazy(r"chunk[\W_]?\d+$|^[\da-f-]{16,}$", re.IGNORECASE)
 # What a bot writes round a name: [1] a.md, Source: a.md, a.pdf:3, a.md > Fees, Terms (page 3), a_chunk_2.
@@ -46,9 +47,9 @@ _PLACE = lazy(
     re.IGNORECASE,
 )
 
-_shortened = lru_cache(maxsize=4096)(one_line)  # the same documents come back for many questions
-
 Path = tuple[str, ...]
+Key = TypeVar("Key")
+Item = TypeVar("Item")
 
 
 class Cut(Struct, frozen=True, gc=False):
@@ -68,67 +69,48 @@ class CorpusIds:
     def __init__(self, documents: Sequence[Document], *, searched: bool = False) -> None:
         self._searched = searched  # by a built-in target, which returns documents and never a whole FAQ page
         self._documents = {document.id: document for document in documents}
-        self._entries: defaultdict[str, list[Document]] = defaultdict(list)  # of each FAQ page, with its introduction
         self._page_of = {it.id: it.page for it in documents if it.page and it.page != it.id}
         pages = set(self._page_of.values())
-        for document in documents if pages else ():
-            if document.page in pages:
-                self._entries[document.page].append(document)
+        self._entries = _grouped((it.page, it) for it in documents if it.page in pages)  # with the page's introduction
         self._names = self._documents.keys() | pages
         self.find = lru_cache(maxsize=65536)(self._find)
         self._holder_of = lru_cache(maxsize=4096)(self._find_text)
 
     @cached_property
-    def _by_path(self) -> tuple[Mapping[Path, set[str]], Mapping[Path, set[str]]]:
-        """The names by their whole path, and by each shorter end of it."""
-        whole: defaultdict[Path, set[str]] = defaultdict(set)
-        ends: defaultdict[Path, set[str]] = defaultdict(set)
-        for name in self._names:
-            path, mark, fragment = name.partition("#")
-            for spelling in _spellings(path, mark + fragment):
-                whole[spelling].add(name)
-                for start in range(1, len(spelling)):
-                    ends[spelling[start:]].add(name)
-        return whole, ends
+    def _by_path(self) -> Mapping[Path, list[str]]:
+        return _grouped((path, name) for name in self._names for path in _spellings(name))
 
     @cached_property
-    def _by_title(self) -> Mapping[Path, set[str]]:
+    def _by_end(self) -> Mapping[Path, list[str]]:
+        return _grouped((end, name) for path, names in self._by_path.items() for end in _ends(path) for name in names)
+
+    @cached_property
+    def _by_title(self) -> Mapping[Path, list[str]]:
         """The names as a bot would show them: a title, or a file's name with spaces and capitals."""
-        found: defaultdict[Path, set[str]] = defaultdict(set)
-        for name in self._names:
-            for title in (name.rpartition("/")[2], self._documents[name].title if name in self._documents else ""):
-                found[_title_words(title)].add(name)
-        return found
+        titles = [(it.title, name) for name, it in self._documents.items()]
+        titles += [(name.rpartition("/")[2], name) for name in self._names]
+        return _grouped((_title_words(title), name) for title, name in titles)
 
     @cached_property
     def _by_file(self) -> Mapping[str, list[Document]]:
-        found: defaultdict[str, list[Document]] = defaultdict(list)
-        for document in self._documents.values():
-            found[document.file.rpartition("/")[2]].append(document)
-        return found
+        return _grouped((it.file.rpartition("/")[2], it) for it in self._documents.values())
 
     @cached_property
     def _by_word(self) -> Mapping[str, list[str]]:
-        found: defaultdict[str, list[str]] = defaultdict(list)
-        for name, document in self._documents.items():
-            for word in set(words(document.content)):
-                found[word].append(name)
-        return found
+        return _grouped((word, name) for name, it in self._documents.items() for word in set(words(it.content)))
 
     def _find(self, name: str) -> str | None:
         if name in self._names:
             return name
         if not name or len(name) > _LONGEST_ID or not self._names:
             return None
-        path, mark, fragment = name.partition("#")
-        whole, ends = self._by_path
-        spellings = [*_spellings(path, mark + fragment), *_spellings(path, ""), *_spellings(_PLACE().sub("", path), "")]
+        path = name.partition("#")[0]
+        spellings = [*_spellings(name), *_spellings(path), *_spellings(_PLACE().sub("", path))]
         # The closest fit wins: the whole path, then the longest end of it.
-        tries = [whole.get(it) for it in spellings] + [ends.get(it) for it in spellings]
-        shorter = (it[start:] for it in spellings for start in range(1, len(it)))
-        tries += map(whole.get, sorted(shorter, key=len, reverse=True))
+        tries = [*map(self._by_path.get, spellings), *map(self._by_end.get, spellings)]
+        tries += map(self._by_path.get, sorted(chain(*map(_ends, spellings)), key=len, reverse=True))
         title = _title_words(_PLACE().sub("", name)) if "/" not in name.replace(" / ", "") else ()
-        fits = next(filter(None, tries), None) or (title and self._by_title.get(title)) or set()
+        fits = set(next(filter(None, tries), None) or (title and self._by_title.get(title)) or ())
         if len(fits) > 1 and len({_EXTENSION().sub("", fit) for fit in fits}) == 1:
             fits = {fit for fit in fits if not _EXTENSION().search(fit)}  # guide.md is guide, even beside guide.pdf
         return next(iter(fits)) if len(fits) == 1 else None
@@ -162,7 +144,7 @@ class CorpusIds:
         if not reply.answer and self._searched and self.are_own(chain(given, (it.id for it in reply.retrieved))):
             return case
         # A case that expects one of the app's own chunks is not met by another of that page.
-        is_of_chunks = any(name not in self._names and _is_chunk(name) for name in given) and not self._searched
+        is_of_chunks = any(name not in self._names and _CHUNK().search(name) for name in given) and not self._searched
         grades = given if is_of_chunks else self._renamed(given)
         keeps_names = is_of_chunks or (bool(grades) and self._names.isdisjoint(grades))
         retrieved = [self._in_corpus(found, grades, reply, keeps_name=keeps_names) for found in reply.retrieved]
@@ -225,8 +207,20 @@ class CorpusIds:
         return {first.get(name, name): grade for name, grade in grades.items()}
 
 
-def _spellings(path: str, fragment: str) -> list[Path]:
+def _grouped(pairs: Iterable[tuple[Key, Item]]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for key, item in pairs:
+        groups[key].append(item)
+    return groups
+
+
+def _ends(path: Path) -> list[Path]:
+    return [path[start:] for start in range(1, len(path))]
+
+
+def _spellings(name: str) -> list[Path]:
     """The folders and file of a path: as given, without its extension, and for an index page without its name."""
+    path, mark, fragment = name.partition("#")
     path = unquote(_SITE().sub("", path))
     parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".", "..")]
     if not parts:
@@ -234,15 +228,11 @@ def _spellings(path: str, fragment: str) -> list[Path]:
     *folders, last = parts
     stem = _EXTENSION().sub("", last)
     ways = [parts, [*folders, stem], *([folders] if folders and stem.lower() in ("index", "readme") else [])]
-    return list(dict.fromkeys((*way[:-1], way[-1] + fragment) for way in ways))
+    return list(dict.fromkeys((*way[:-1], way[-1] + mark + fragment) for way in ways))
 
 
 def _title_words(title: str) -> Path:
     return tuple(re.findall(r"[^\W_]+", _EXTENSION().sub("", title).lower()))
-
-
-def _is_chunk(name: str) -> bool:
-    return "#" in name or bool(_CHUNK().search(name))
 
 
 def _is_text(name: str) -> bool:
@@ -315,17 +305,18 @@ def excerpts(
     """
     sought = [wording.lower() for fact in expect.fact for wording in fact] if expect else []
     clues = set(_CLUE.findall(doubted.lower()))
-    deciding = (
-        max(documents, key=lambda it: _count_in(it.text or "", (*sought, *clues)), default=None) if doubted else None
-    )
+
+    def weight(document: Retrieved) -> int:
+        return sum(map((document.text or "").lower().__contains__, (*sought, *clues)))
+
+    deciding = max(documents, key=weight, default=None) if doubted else None
     citations = find_citations(answer or doubted, documents) if len(documents) > MOST_EXCERPTS else ()
     kept = {*range(MOST_EXCERPTS), *(at for citation in citations for at in citation.documents)}
 
     def excerpt(document: Retrieved) -> Excerpt:
         length = DECIDING_EXCERPT_LENGTH if document is deciding else EXCERPT_LENGTH
-        return Excerpt(
-            name_of(document), document.text and _stretch(document.text, sought, clues, length), document.score
-        )
+        text = document.text and _stretch(document.text, sought, clues, length)
+        return Excerpt(name_of(document), text, document.score)
 
     return tuple(excerpt(it) for at, it in enumerate(documents) if at in kept or it is deciding) or ()
 
@@ -333,11 +324,7 @@ def excerpts(
 def dropped(documents: Sequence[Retrieved], kept: Sequence[str]) -> tuple[Excerpt, ...]:
     """The first documents that the cut left out, without their text."""
     names = set(kept)
-    left_out = (
-        Excerpt(name, None, document.score)
-        for document in documents
-        if (name := name_of(document)) not in names and not document.from_tool
-    )
+    left_out = (Excerpt(name_of(it), None, it.score) for it in documents if not (it.from_tool or name_of(it) in names))
     return tuple(islice(left_out, MOST_EXCERPTS)) or ()  # on Python 3.10, only the literal is left out of the JSON
 
 
@@ -362,11 +349,6 @@ def _closest_sentence(text: str, clues: set[str]) -> int | None:
     return -start if count else None
 
 
-def _count_in(text: str, wordings: Sequence[str]) -> int:
-    return sum(map(text.lower().__contains__, wordings))
-
-
 def _head(text: str, length: int) -> str:
-    head = text[: length + 20]  # which is enough, unless it is mostly spaces
-    line = _shortened(head, length)
-    return line if len(head) == len(text) or len(line) >= length else one_line(text, length)
+    line = one_line(text[: length + 20], length)  # which is enough, unless it is mostly spaces
+    return line if len(line) >= length else one_line(text, length)

@@ -25,8 +25,7 @@ from ragguard.core.drift import (
 from ragguard.core.metrics import Metric
 from ragguard.core.results import PASSED, Reason, Sample, Score
 from ragguard.core.settings import Needs, Suite, Text
-from ragguard.text.citations import find_citations, names_a_source
-from ragguard.text.refusals import has_refusal, is_small_talk
+from ragguard.text.citations import find_citations
 
 if TYPE_CHECKING:
     from ragguard.checks.drift_compare import Comparer
@@ -111,9 +110,7 @@ class Citation(Check, frozen=True):
             return PASSED
         if not accepted.cites:
             return None
-        refusals = Grounding.of(context.suite).refusals
-        asserts = answer and not (has_refusal(answer, refusals) or is_small_talk(answer))
-        return _UNCITED if asserts and not names_a_source(answer, retrieved) else PASSED
+        return _UNCITED if answer and Grounding.of(context.suite).wants_citation(answer, retrieved) else PASSED
 
 
 _UNCITED = Score(False, reasons=(Reason(NO_CITATION, "the answer cites no document, and the accepted ones did"),))

@@ -6,14 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from math import log2
 
-from msgspec import Struct
-
-from ragguard.checks.check import Check, Context, Trace
+from ragguard.checks.check import Check, Context, Trace, unmade
 from ragguard.checks.documents import missing_texts, name_of
 from ragguard.checks.faithfulness import judging
 from ragguard.checks.forbidden import SLOW_PATTERN, forbidden_in
 from ragguard.checks.presence import non_answer, own_words
-from ragguard.core.judging import Claim, ClaimKind, NoVerdict, supported_share
+from ragguard.core.judging import Claim, Judgement, NoVerdict, supported_share
 from ragguard.core.results import Outcome, Ranking, Reason, Score, Statement
 from ragguard.core.rows import Expectations, Retrieved, history_of
 from ragguard.core.settings import Suite
@@ -22,36 +20,49 @@ from ragguard.core.words import contains, fold
 from ragguard.text.facts import holds_fact, overlaps
 from ragguard.text.markup import rendered, without_links
 
+_NO_JUDGE = Reason(
+    "judge-error",
+    "a rubric needs the llm judge; set faithfulness.judge to llm",
+    remedy="give the suite faithfulness: {judge: llm, url: ..., model: ...}, or remove the rubric",
+)
+_Marked = list[tuple[Claim, tuple[Statement, ...]]]
+
 
 class Expected(Check, frozen=True):
     key = "expectations"
 
     def score(self, batch: Sequence[Trace], context: Context) -> Iterator[Score | None]:
-        judged = judge_expectations(batch, context)
-        for at, trace in enumerate(batch):
-            expect = trace.case.expect
-            yield self._score(expect, trace, judged.get(at, _UNJUDGED), context.suite) if expect else None
+        each = [list(_claims(trace, context.suite)) for trace in batch]
+        verdicts = context.judged([claim for own in each for claim in own])
+        for trace, own in zip(batch, each, strict=True):
+            judged = [(claim, next(verdicts)) for claim in own]
+            yield _score(trace.case.expect, trace, judged, context.suite) if trace.case.expect else None
 
-    def _score(self, expect: Expectations, trace: Trace, judged: Judged, suite: Suite) -> Score:
-        forbidden = list(forbidden_in(trace, expect, suite))
-        if error := judged.error or next((reason for reason in forbidden if reason.rule == SLOW_PATTERN), None):
-            return Score(False, reasons=(error,), error=True)
-        outcome, reasons = _outcome(expect, trace, suite.fact_in, judged.reasons, forbidden)
-        serving = (found for found in _as_written(trace) if serves(expect, found, trace.case.question))
-        found_in = next(map(name_of, serving), None)
-        ranked = trace.counted is not None and not expect.unanswerable
-        ranking = measure_ranking(trace.ids, expect.expected, trace.top_k) if ranked and expect.expected else None
-        return Score(not reasons, None, tuple(reasons), (), False, judged.statements, outcome, found_in, ranking)
+
+def _score(expect: Expectations, trace: Trace, judged: list[tuple[Claim, Judgement]], suite: Suite) -> Score:
+    if expect.rubric and judging(suite).judge != "llm":
+        return Score(False, reasons=(_NO_JUDGE,), error=True)
+    marked: _Marked = []
+    for claim, verdict in judged:
+        if isinstance(verdict, NoVerdict):
+            return unmade("judge-error", verdict.message)
+        marked.append((claim, verdict))
+    forbidden = list(forbidden_in(trace, expect, suite))
+    if slow := next((reason for reason in forbidden if reason.rule == SLOW_PATTERN), None):
+        return Score(False, reasons=(slow,), error=True)
+    # Of several references, the one that the retrieved text backs best is shown.
+    backing = ((_lacking(claim, it, judging(suite).threshold), it) for claim, it in marked if claim.kind == "support")
+    lacking, statements = min(backing, key=lambda it: len(it[0]), default=(list[str](), None))
+    outcome, reasons = _outcome(expect, trace, suite.fact_in, list(_judges_faults(lacking, marked)), forbidden)
+    found_in = next((name_of(it) for it in _as_written(trace) if serves(expect, it, trace.case.question)), None)
+    ranked = trace.counted is not None and not expect.unanswerable
+    ranking = measure_ranking(trace.ids, expect.expected, trace.top_k) if ranked and expect.expected else None
+    return Score(not reasons, None, tuple(reasons), (), False, statements, outcome, found_in, ranking)
 
 
 def _as_written(trace: Trace) -> Sequence[Retrieved]:
     """A bare chunk is named after its text, and a passage is copied from the file, markup and all."""
     return (trace.written or trace).counted or ()
-
-
-def asks_for_content(expect: Expectations) -> bool:
-    """Whether the question is answerable. One that only forbids something may be answered or not."""
-    return bool(expect.expected or expect.fact or expect.passage or expect.reference)
 
 
 def _outcome(
@@ -63,8 +74,7 @@ def _outcome(
         reasons = [*_should_not_answer(trace), *judged, *forbidden]
         return "wrong" if reasons else "hit", reasons
     reasons = [*_retrieval_faults(expect, trace, fact_in), *judged]
-    silent = asks_for_content(expect) or (expect.rubric and not trace.answer)  # a rubric may ask for a refusal
-    if silent and (silence := _silence(expect, trace, fact_in)):
+    if silence := _silence(expect, trace, fact_in):
         return "wrong" if forbidden else "no_answer", [Reason("no-answer", silence), *reasons, *forbidden]
     if trace.answer and expect.fact and fact_in != "retrieved":
         prose = own_words(trace.prose, trace.case.question)
@@ -98,7 +108,10 @@ def _lacks(fact: Sequence[str], texts: Sequence[str]) -> str:
 
 
 def _silence(expect: Expectations, trace: Trace, fact_in: str) -> str | None:
-    """In what way the customer was left with nothing, if they were."""
+    """In what way the customer was left with nothing, if they were and the case wants something said."""
+    wants_content = expect.expected or expect.fact or expect.passage or expect.reference
+    if not (wants_content or (expect.rubric and not trace.answer)):  # a rubric may ask for a refusal
+        return None
     if trace.refused:
         return "the app declined to answer"
     if trace.answer:
@@ -127,10 +140,8 @@ def _retrieval_faults(expect: Expectations, trace: Trace, fact_in: str) -> Itera
         return
     if expect.expected and not any(expect.expected.get(name, 0) > 0 for name in trace.ids):
         yield missed_document(expect.expected)
-    if expect.fact or expect.passage:
-        faults = list(_text_faults(expect, trace, fact_in))
-        yield from faults
-        yield from missing_texts(trace.counted or ()) if faults else ()
+    if faults := list(_text_faults(expect, trace, fact_in)):
+        yield from (*faults, *missing_texts(trace.counted))
 
 
 def missed_document(grades: Mapping[str, float]) -> Reason:
@@ -149,42 +160,7 @@ def _text_faults(expect: Expectations, trace: Trace, fact_in: str) -> Iterator[R
         yield Reason("missing-passage", f"no retrieved chunk overlaps {quote(expect.passage[0], 80)}")
 
 
-Verdict = tuple[Statement, ...] | NoVerdict
-_NO_JUDGE = Reason(
-    "judge-error",
-    "a rubric needs the llm judge; set faithfulness.judge to llm",
-    remedy="give the suite faithfulness: {judge: llm, url: ..., model: ...}, or remove the rubric",
-)
-
-
-class Judged(Struct, gc=False):
-    """What the judge made of one trace."""
-
-    reasons: list[Reason] = []
-    statements: tuple[Statement, ...] | None = None  # of the reference, beside the retrieved text
-    error: Reason | None = None
-
-
-_UNJUDGED = Judged()
-
-
-def judge_expectations(batch: Sequence[Trace], context: Context) -> dict[int, Judged]:
-    """By each trace's place in the batch, for those with a reference or a rubric."""
-    suite = context.suite
-    has_llm = judging(suite).judge == "llm"
-    asked = [(at, claim) for at, trace in enumerate(batch) for claim in _claims(trace, suite, has_llm)]
-    answers: dict[int, list[tuple[Claim, Verdict]]] = {}
-    verdicts = context.judge().judge([claim for _, claim in asked]) if asked else []
-    for (at, claim), verdict in zip(asked, verdicts, strict=True):
-        answers.setdefault(at, []).append((claim, verdict))
-    judged = {at: _judged(pairs, judging(suite).threshold) for at, pairs in answers.items()}
-    for at, trace in enumerate(batch):
-        if trace.case.expect and trace.case.expect.rubric and not has_llm:
-            judged[at] = Judged(error=_NO_JUDGE)
-    return judged
-
-
-def _claims(trace: Trace, suite: Suite, has_llm: bool) -> Iterator[Claim]:
+def _claims(trace: Trace, suite: Suite) -> Iterator[Claim]:
     expect, question, written = trace.case.expect, trace.case.question, trace.written or trace
     if expect is None or not (expect.reference or expect.rubric):
         return
@@ -195,28 +171,8 @@ def _claims(trace: Trace, suite: Suite, has_llm: bool) -> Iterator[Claim]:
             yield claim(rendered(text), trace.counted, written=claim(text, written.counted or ()))
         if trace.answer and not trace.refused and suite.fact_in != "retrieved":
             yield claim(without_links(rendered(text)), answer, "reference")
-    if expect.rubric and trace.answer and has_llm:
+    if expect.rubric and trace.answer and judging(suite).judge == "llm":
         yield claim(expect.rubric, [Retrieved("answer", trace.answer)], "rubric")
-
-
-def _judged(pairs: list[tuple[Claim, Verdict]], threshold: float) -> Judged:
-    by_kind: dict[ClaimKind, list[tuple[Claim, tuple[Statement, ...]]]] = {}
-    for claim, verdict in pairs:
-        if isinstance(verdict, NoVerdict):
-            return Judged(error=Reason("judge-error", verdict.message))
-        by_kind.setdefault(claim.kind, []).append((claim, verdict))
-    judged = Judged()
-    if supports := by_kind.pop("support", None):
-        lacking, judged.statements = min(
-            ((_lacking(*pair, threshold), pair[1]) for pair in supports), key=lambda it: len(it[0])
-        )
-        if lacking:
-            message = f"nothing that came back supports the reference's {quote_all(lacking, 2)}"
-            judged.reasons.append(Reason("missing-reference", message))
-    for kind, grades in by_kind.items():
-        if not any(grade.supported for _, (grade,) in grades):
-            judged.reasons.append(_failure(kind, grades[0][1][0]))
-    return judged
 
 
 def _lacking(reference: Claim, statements: Sequence[Statement], threshold: float) -> list[str]:
@@ -227,12 +183,16 @@ def _lacking(reference: Claim, statements: Sequence[Statement], threshold: float
     return [] if enough else [statement.text for statement in statements if not statement.supported]
 
 
-def _failure(kind: ClaimKind, grade: Statement) -> Reason:
-    if kind == "rubric":
-        message = f"the answer does not meet the rubric {quote(grade.text)}"
-        return Reason("unmet-rubric", message)
-    fault = f"says {quote(grade.evidence, 80)}, against" if grade.evidence else "does not give"
-    return Reason("wrong-answer", f"the answer {fault} the reference {quote(grade.text)}")
+def _judges_faults(lacking: list[str], marked: _Marked) -> Iterator[Reason]:
+    if lacking:
+        yield Reason("missing-reference", f"nothing that came back supports the reference's {quote_all(lacking, 2)}")
+    grades = [statements[0] for claim, statements in marked if claim.kind == "reference"]
+    if grades and not any(grade.supported for grade in grades):
+        fault = f"says {quote(grades[0].evidence, 80)}, against" if grades[0].evidence else "does not give"
+        yield Reason("wrong-answer", f"the answer {fault} the reference {quote(grades[0].text)}")
+    for claim, statements in marked:
+        if claim.kind == "rubric" and not statements[0].supported:
+            yield Reason("unmet-rubric", f"the answer does not meet the rubric {quote(claim.text)}")
 
 
 def measure_ranking(ids: Sequence[str], grades: Mapping[str, float], top_k: int | None) -> Ranking:

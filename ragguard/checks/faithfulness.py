@@ -11,9 +11,9 @@ from msgspec import Meta
 from ragguard.checks.check import Check, Conflict, Context, Trace, unmade
 from ragguard.checks.documents import missing_texts
 from ragguard.checks.grounding import Grounding
-from ragguard.core.judging import Claim, NoVerdict, supported_share
+from ragguard.core.judging import Claim, Judgement, NoVerdict, supported_share
 from ragguard.core.metrics import Metric
-from ragguard.core.results import Reason, Score, Statement
+from ragguard.core.results import Reason, Score
 from ragguard.core.rows import history_of
 from ragguard.core.rules import numbered
 from ragguard.core.settings import NOTHING, Concurrency, Needs, Rate, Retries, Seconds, Suite, Text
@@ -63,12 +63,11 @@ class Faithfulness(Check, frozen=True):
             it.has_sources and not (it.refused and is_pure_refusal(without_links(it.answer or ""), refusals))
             for it in batch
         ]
-        claims = list(map(_claim, compress(batch, asserts)))
-        verdicts = iter(context.judge().judge(claims) if claims else ())
+        verdicts = context.judged(list(map(_claim, compress(batch, asserts))))
         for trace, is_judged in zip(batch, asserts, strict=True):
             yield self._score(trace, next(verdicts) if is_judged else ()) if trace.has_sources else None
 
-    def _score(self, trace: Trace, statements: tuple[Statement, ...] | NoVerdict) -> Score:
+    def _score(self, trace: Trace, statements: Judgement) -> Score:
         if isinstance(statements, NoVerdict):
             return unmade("judge-error", statements.message)
         share = supported_share(statements) if statements else None

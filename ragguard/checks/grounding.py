@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import structs
 
 from ragguard.checks.check import Check, Context, Trace
 from ragguard.core.results import Score
-from ragguard.core.rows import customers_words, history_of
+from ragguard.core.rows import Retrieved, customers_words, history_of
 from ragguard.core.settings import Suite, Text
+from ragguard.text.citations import names_a_source
+from ragguard.text.refusals import has_refusal, is_small_talk
 
 
 class Grounding(Check, frozen=True):
@@ -36,5 +39,8 @@ class Grounding(Check, frozen=True):
             settings = structs.replace(self, citations="required" if is_trace else "optional")
         asked = customers_words(trace.case.question, history_of(trace.case))
         any_source = trace.case.pinned and context.suite.drifts
-        found = check_grounding(asked, trace.answer or "", trace.retrieved or (), settings, any_source)
-        return Score(not found.reasons, None, found.reasons, found.faults, cites=found.cites)
+        return check_grounding(asked, trace.answer or "", trace.retrieved or (), settings, any_source)
+
+    def wants_citation(self, answer: str, retrieved: Sequence[Retrieved]) -> bool:
+        """Of an answer that has none. Naming a source in words will do, and refusals and small talk need none."""
+        return not (names_a_source(answer, retrieved) or has_refusal(answer, self.refusals) or is_small_talk(answer))

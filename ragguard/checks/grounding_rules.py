@@ -18,14 +18,14 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from ragguard.checks.documents import as_read
-from ragguard.core.results import Reason
+from ragguard.core.results import Reason, Score
 from ragguard.core.rows import Retrieved
 from ragguard.core.rules import numbered
 from ragguard.core.wording import quote, quote_all
 from ragguard.core.words import contains, fold, lazy
-from ragguard.text.citations import Citation, find_citations, names_a_source
+from ragguard.text.citations import Citation, find_citations
 from ragguard.text.markup import read_answer
-from ragguard.text.refusals import has_refusal, is_small_talk, own_refusals, refusal_spans
+from ragguard.text.refusals import own_refusals, refusal_spans
 from ragguard.text.sentences import sentence_ends, sentences
 from ragguard.text.values import (
     Key,
@@ -52,6 +52,8 @@ _NOT_A_PROMISE = lazy(
 _SETS_A_CASE = lazy(r"(?i)(?:^\W*(?:for|on|with|at|after|an?|the)\b[^,]*|\b(?:an?|the|of|your) )\Z")
 _CLAUSE_END = lazy(r"; |\bbut\b")
 _NEARBY = 60  # characters
+_HOW_TO_CITE = "have the app cite a retrieved document as [id], or set grounding.citations to optional"
+_NO_CITATION = Reason("no-citation", "the answer cites no document", remedy=_HOW_TO_CITE)
 
 Places = tuple[int, ...]  # in the retrieved list
 
@@ -64,14 +66,6 @@ _BASIC_NUMBER = re.compile(
 )
 
 
-class GroundingResult(Struct, frozen=True, gc=False):
-    """An answer is grounded when there are no reasons."""
-
-    reasons: tuple[Reason, ...]
-    cites: bool
-    faults: tuple[str, ...] = ()
-
-
 class TracedValue(Struct, frozen=True, gc=False):
     """A number or address in an answer, and the document and sentence that hold it, if any does."""
 
@@ -82,25 +76,29 @@ class TracedValue(Struct, frozen=True, gc=False):
 
 def check_grounding(
     question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding, any_source: bool = False
-) -> GroundingResult:
+) -> Score:
     """Hold `answer` to the suite's rules.
 
     With `any_source`, the strict rules let any retrieved document back a value, as it stands or derived. That is for a
     case whose figures drift guards.
     """
     if settings.rules == "none":
-        return GroundingResult((), cites=False)
+        return Score(True, cites=False)
     if settings.rules == "basic":
-        return _check_basics(answer, retrieved, settings)
-    return _check_strictly(question, answer, retrieved, settings, any_source)
+        cites, found = bool(_BASIC_CITATION.search(answer)), tuple(_basic_faults(answer, retrieved, settings))
+    else:
+        strict = _Strict(question, answer, retrieved, settings)
+        cites, found = bool(strict.citations), tuple(strict.faults(any_source))
+    return Score(False, None, found, numbered(map(_fault, found)), cites=cites) if found else Score(True, cites=cites)
 
 
 def trace_values(question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> list[TracedValue]:
     """Each number and address that the rules check in an unread `answer`, with where it was found."""
     answer, retrieved = read_answer(answer), as_read(retrieved)
     if settings.rules == "basic":
-        return _trace_basics(answer, retrieved, settings)
-    return _trace_strictly(question, answer, retrieved, settings) if settings.rules == "strict" else []
+        return _basic_trace(answer, retrieved, settings)
+    traced = _Strict(question, answer, retrieved, settings).trace() if settings.rules == "strict" else ()
+    return list(dict.fromkeys(traced))
 
 
 def _must_cite(retrieved: Sequence[Retrieved], settings: Grounding) -> bool:
@@ -108,59 +106,67 @@ def _must_cite(retrieved: Sequence[Retrieved], settings: Grounding) -> bool:
     return settings.citations == "required" and not (retrieved and all(document.from_tool for document in retrieved))
 
 
-def _check_strictly(
-    question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding, any_source: bool
-) -> GroundingResult:
-    citations = find_citations(answer, retrieved)
-    found = []
-    is_uncited = not citations and _must_cite(retrieved, settings)
-    is_uncited = is_uncited and not names_a_source(answer, retrieved)
-    if is_uncited and not (has_refusal(answer, settings.refusals) or is_small_talk(answer)):
-        found.append(_no_citation())
-    unknown = dict.fromkeys(citation.name for citation in citations if not citation.documents)
-    found += [_unknown_citation(name, retrieved) for name in unknown]
-    sources = _Sources(retrieved, question)
-    reported = set()
-    for value, cited in _claimed_values(question, answer, citations, retrieved, settings):
-        places = tuple(range(len(retrieved))) if any_source else cited
-        text = answer[value.start : value.end]
-        if text in reported or sources.holder(value, text, places) or sources.excuse(value, places, answer):
-            continue
-        reported.add(text)
-        elsewhere = sources.holder(value, text, tuple(at for at in range(len(retrieved)) if at not in places))
-        if not elsewhere and (how := derivation(value, sources.offers(places))):
-            found += [] if any_source else [_derived(text, how)]
-        else:
-            rule = "unsupported-address" if value.is_address else "unsupported-number"
-            found.append(_unsupported(rule, text, [retrieved[place] for place in places], elsewhere))
-    return _result(found, bool(citations))
+class _Strict:
+    """One answer under the strict rules."""
 
-
-def _trace_strictly(
-    question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding
-) -> list[TracedValue]:
-    sources = _Sources(retrieved, question)
-    traced = []
-    offers = cache(offered_by)
-    for value, places in _claimed_values(question, answer, find_citations(answer, retrieved), retrieved, settings):
-        text = answer[value.start : value.end]
-        if holder := sources.holder(value, text, places):
-            lines = (line for line in sentences(holder.text or "") if value.is_among(offers(line)))
-            traced.append(TracedValue(text, holder.id, next(lines, None)))
-        elif places and (excuse := sources.excuse(value, places, answer)):
-            traced.append(TracedValue(text, retrieved[places[0]].id, excuse))
-        else:
-            traced.append(TracedValue(text))
-    return list(dict.fromkeys(traced))
-
-
-class _Sources:
-    def __init__(self, retrieved: Sequence[Retrieved], question: str) -> None:
-        self._retrieved, self._question = retrieved, question
+    def __init__(self, question: str, answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> None:
+        self._question, self._answer, self._retrieved, self._settings = question, answer, retrieved, settings
+        self.citations = find_citations(answer, retrieved)
+        self._everywhere = tuple(range(len(retrieved)))
         self._sources = [Source(_content(document)) for document in retrieved]
         self._workings: dict[Places, Working] = {}
 
-    def holder(self, value: Value, written: str, places: Places) -> Retrieved | None:
+    def faults(self, any_source: bool) -> Iterator[Reason]:
+        retrieved, settings = self._retrieved, self._settings
+        if not self.citations and _must_cite(retrieved, settings) and settings.wants_citation(self._answer, retrieved):
+            yield _NO_CITATION
+        for name in dict.fromkeys(citation.name for citation in self.citations if not citation.documents):
+            yield _unknown_citation(name, retrieved)
+        reported = set()
+        for value, text, cited in self._claimed():
+            places = self._everywhere if any_source else cited
+            if text in reported or self._holder(value, text, places) or self._excuse(value, places):
+                continue
+            reported.add(text)
+            elsewhere = self._holder(value, text, tuple(at for at in self._everywhere if at not in places))
+            if elsewhere or not (how := derivation(value, self._offers(places))):
+                rule = "unsupported-address" if value.is_address else "unsupported-number"
+                yield _unsupported(rule, text, [retrieved[place] for place in places], elsewhere)
+            elif not any_source:
+                message = f"{quote(text)} is in no document, but may be derived: it is a {how} of figures that are"
+                remedy = 'have the app give the figures that it works from, or say "about" of a rounded one'
+                yield Reason("derived-number", message, text, remedy)
+
+    def trace(self) -> Iterator[TracedValue]:
+        offers = cache(offered_by)
+        for value, text, places in self._claimed():
+            if holder := self._holder(value, text, places):
+                lines = (line for line in sentences(holder.text or "") if value.is_among(offers(line)))
+                yield TracedValue(text, holder.id, next(lines, None))
+            elif places and (excuse := self._excuse(value, places)):
+                yield TracedValue(text, self._retrieved[places[0]].id, excuse)
+            else:
+                yield TracedValue(text)
+
+    def _claimed(self) -> Iterator[tuple[Value, str, Places]]:
+        """Each value that the answer asserts, as it is written, and the documents that it is held to."""
+        answer, retrieved, citations = self._answer, self._retrieved, self.citations
+        # The label of a link is read, and may state a figure.
+        brackets = dict.fromkeys((max(it.start, answer.find("](", it.start, it.end)), it.end) for it in citations)
+        found = find_values(blanked(answer, list(brackets)))
+        values = [it for it in found if it.kind != "number" or sign_may_differ(it, answer, retrieved)]
+        values = [held_to_its_sign(value, retrieved) for value in values]
+        if not values:
+            return
+        ends = sentence_ends(answer) if citations else []
+        by_sentence = _cited_by_sentence(answer, citations, ends) if citations else {0: self._everywhere}
+        cited_anywhere = tuple(dict.fromkeys(place for citation in citations for place in citation.documents))
+        tools = tuple(at for at in self._everywhere if retrieved[at].from_tool)  # which no answer can cite
+        for value in _without_echoes(values, self._question, answer, self._settings):
+            cited = by_sentence.get(bisect_right(ends, value.start), cited_anywhere)
+            yield value, answer[value.start : value.end], tuple(dict.fromkeys(cited + tools))
+
+    def _holder(self, value: Value, written: str, places: Places) -> Retrieved | None:
         """One of the documents at `places` that has `value`."""
         holders = chain(
             (place for place in places if self._sources[place].quotes(value, written)),
@@ -168,22 +174,22 @@ class _Sources:
         )
         return next((self._retrieved[place] for place in holders), None)
 
-    def offers(self, places: Places) -> set[Key]:
+    def _offers(self, places: Places) -> set[Key]:
         return set().union(*(self._sources[place].offers for place in places))
 
-    def excuse(self, value: Value, places: Places, answer: str) -> str | None:
+    def _excuse(self, value: Value, places: Places) -> str | None:
         """How a value that no document spells out still follows from them."""
         if value.is_address:
             return None
         texts = [self._retrieved[place].text or "" for place in places]
         if value.is_free and any(map(FREE().search, texts)):
             return "derived: a price of nothing, which the document gives in words"
-        offered = self.offers(places)
-        if is_signed_in_words(value, answer, offered):
+        offered = self._offers(places)
+        if is_signed_in_words(value, self._answer, offered):
             return "derived: a negative figure, with its sign in words"
         if places not in self._workings:
-            self._workings[places] = Working(self._question, answer, texts, offered)
-        how = self._workings[places].explains(value, answer)
+            self._workings[places] = Working(self._question, self._answer, texts, offered)
+        how = self._workings[places].explains(value, self._answer)
         return how and f"derived: a {how} of its figures"
 
 
@@ -192,31 +198,6 @@ def _content(document: Retrieved) -> str:
     addresses = (name for name in (document.id, *document.aliases) if "://" in name)
     figures = spelt_fields(document.text or "") if document.from_tool else ()
     return "\n".join([document.text, *addresses, *figures]) if document.text else ""
-
-
-def _claimed_values(
-    question: str, answer: str, citations: list[Citation], retrieved: Sequence[Retrieved], settings: Grounding
-) -> Iterator[tuple[Value, Places]]:
-    """Each value that the answer asserts, and the documents that it is held to."""
-    brackets = list(dict.fromkeys((citation.start, citation.end) for citation in citations))
-    everywhere = tuple(range(len(retrieved)))
-    # The label of a link is read, and may state a figure.
-    brackets = [(max(start, answer.find("](", start, end)), end) for start, end in brackets]
-    found = find_values(blanked(answer, brackets))
-    values = [it for it in found if it.kind != "number" or sign_may_differ(it, answer, retrieved)]
-    values = [held_to_its_sign(value, retrieved) for value in values]
-    if not values:
-        return
-    values = _without_echoes(values, question, answer, settings)
-    if not citations:
-        yield from ((value, everywhere) for value in values)
-        return
-    ends = sentence_ends(answer)
-    by_sentence = _cited_by_sentence(answer, citations, ends)
-    cited_anywhere = tuple(dict.fromkeys(place for citation in citations for place in citation.documents))
-    tools = tuple(at for at in everywhere if retrieved[at].from_tool)  # which no answer can cite
-    for value in values:
-        yield value, tuple(dict.fromkeys(by_sentence.get(bisect_right(ends, value.start), cited_anywhere) + tools))
 
 
 def _without_echoes(values: list[Value], question: str, answer: str, settings: Grounding) -> list[Value]:
@@ -258,30 +239,27 @@ def _cited_by_sentence(answer: str, citations: list[Citation], ends: list[int]) 
     return {sentence: tuple(places) for sentence, places in cited.items()}
 
 
-def _check_basics(answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> GroundingResult:
-    cited = dict.fromkeys(_BASIC_CITATION.findall(answer))
-    folded = fold(answer)
+def _basic_faults(answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> Iterator[Reason]:
+    cited, folded = dict.fromkeys(_BASIC_CITATION.findall(answer)), fold(answer)
     if any(contains(folded, fold(phrase)) for phrase in _BASIC_REFUSALS + settings.refusals):
-        return GroundingResult((), bool(cited))
-    found = [_no_citation()] if not cited and _must_cite(retrieved, settings) else []
+        return
+    if not cited and _must_cite(retrieved, settings):
+        yield _NO_CITATION
     known = {fold(document.id) for document in retrieved}
-    found += [_unknown_citation(name, retrieved) for name in cited if name not in known]
+    yield from (_unknown_citation(name, retrieved) for name in cited if name not in known)
     sources = _cited_documents(answer, retrieved, settings)
     numbers = dict.fromkeys(_BASIC_NUMBER.findall(answer))
     stated = set().union(*(_numbers_in(document.text or "") for document in sources)) if numbers else set()
-    found += [_unsupported("unsupported-number", n, sources) for n in numbers if fold(n) not in stated]
-    return _result(found, bool(cited))
+    yield from (_unsupported("unsupported-number", n, sources) for n in numbers if fold(n) not in stated)
 
 
-def _trace_basics(answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> list[TracedValue]:
+def _basic_trace(answer: str, retrieved: Sequence[Retrieved], settings: Grounding) -> list[TracedValue]:
     places: dict[str, tuple[str, str]] = {}
     for document in _cited_documents(answer, retrieved, settings):
         for sentence in sentences(document.text or ""):
             for number in _numbers_in(sentence):
                 places.setdefault(number, (document.id, sentence))
-    return [
-        TracedValue(number, *places.get(fold(number), ())) for number in dict.fromkeys(_BASIC_NUMBER.findall(answer))
-    ]
+    return [TracedValue(it, *places.get(fold(it), ())) for it in dict.fromkeys(_BASIC_NUMBER.findall(answer))]
 
 
 def _numbers_in(text: str) -> set[str]:
@@ -309,26 +287,11 @@ def _fault(reason: Reason) -> str:
     return f"{rule}:{spelt or fold(reason.subject)}"
 
 
-def _result(found: Sequence[Reason], cites: bool) -> GroundingResult:
-    return GroundingResult(tuple(found), cites, numbered(map(_fault, found)) if found else ())
-
-
-def _no_citation() -> Reason:
-    remedy = "have the app cite a retrieved document as [id], or set grounding.citations to optional"
-    return Reason("no-citation", "the answer cites no document", remedy=remedy)
-
-
 def _unknown_citation(cited: str, retrieved: Sequence[Retrieved]) -> Reason:
     known = [document.id for document in retrieved if document.id]
     among = f" (retrieved: {quote_all(known)})" if known else ""
     message = f"the answer cites {quote(cited)}, which was not retrieved{among}"
     return Reason("unknown-citation", message, cited, "have the app cite only the documents that it was given")
-
-
-def _derived(value: str, how: str) -> Reason:
-    message = f"{quote(value)} is in no document, but may be derived: it is a {how} of figures that are"
-    remedy = 'have the app give the figures that it works from, or say "about" of a rounded one'
-    return Reason("derived-number", message, value, remedy)
 
 
 def _unsupported(rule: str, value: str, searched: Sequence[Retrieved], elsewhere: Retrieved | None = None) -> Reason:

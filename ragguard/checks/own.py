@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -32,15 +31,14 @@ class Own(Check, frozen=True):
         paired = isinstance(result, list) and len(result) == 2 and isinstance(result[1], str | None)
         value, message = result if paired else (result, None)
         least = self.settings.min
-        if not isinstance(value, int | float) or not (abs(value) < 1e100 and math.isfinite(value)):
+        if not isinstance(value, int | float) or not abs(value) < 1e100:  # as NaN is not
             return self._unmade(f"it returned {quote(repr(result))}, not a bool or a number")
         number = None if isinstance(value, bool) else value
         if value is True or (number is not None and (least is None or number >= least)):
             return PASSED if number is None else Score(True, number)
         verdict = "fails" if number is None else f"is {number:.4g}, below its min of {least:g}"
         said = f": {quote(message, 300)}" if message else ""
-        reason = Reason(self.name, f"your check {self.name} {verdict}{said}")
-        return Score(False, number, (reason,))
+        return Score(False, number, (Reason(self.name, f"your check {self.name} {verdict}{said}"),))
 
     def _unmade(self, why: str) -> Score:
         return unmade("check-error", f"your check {self.name} gave no result: {why}")

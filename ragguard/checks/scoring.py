@@ -8,7 +8,7 @@ from itertools import chain, compress, repeat
 from operator import not_
 from sys import intern
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from ragguard.checks.check import Check, Context, Trace
 from ragguard.checks.documents import CorpusIds, Cut, apply_cut, as_read, dropped, excerpts, with_texts
@@ -23,7 +23,7 @@ from ragguard.checks.similarity import Similarity
 from ragguard.core import limits
 from ragguard.core.ids import derive_id
 from ragguard.core.metrics import COSTS, COUNTS, RANKING_RATES, SHARED_RATES
-from ragguard.core.results import PASSED, UNSCORED, Evidence, Ranking, Reason, Sample, Score
+from ragguard.core.results import PASSED, UNSCORED, Evidence, Ranking, Reason, Sample, Score, Status
 from ragguard.core.rows import Case, Document, Expectations, Message, Reply
 from ragguard.core.rules import fault_of, stored
 from ragguard.core.settings import Suite
@@ -118,11 +118,7 @@ class Scorer:
 
     def score_in_full(self, cases: Sequence[Case], cut: Cut, recorded: bool = False) -> list[Sample]:
         with reading_as(self.suite.spoken):
-            traces = [
-                self._trace(self._followed(self.ids.matched(case)), cut, recorded)
-                for case in cases
-                if _was_answered(case)
-            ]
+            traces = [self._trace(case, cut, recorded) for case in cases if _was_answered(case)]
             for check in self.checks if traces else ():
                 for trace, score in zip(traces, check.score(traces, self.context), strict=True):
                     if score:
@@ -139,9 +135,10 @@ class Scorer:
         return structs.replace(case, expect=structs.replace(case.expect, expected=None)) if is_picked else case
 
     def _trace(self, case: Case, cut: Cut, recorded: bool) -> Trace:
+        case = self._followed(self.ids.matched(case))
         reply = case.reply or Reply()
         answer, retrieved = reply.answer and without_reasoning(reply.answer).strip(), reply.retrieved
-        reads = answer is not None or self._reads_all or not case.expect or _reads_text(case.expect)
+        reads = answer is not None or self._reads_all or _reads_text(case.expect)
         if retrieved and reads:
             retrieved = with_texts(retrieved, self.corpus)
         counted, ids = (None, ()) if retrieved is None else apply_cut(retrieved, cut)
@@ -150,9 +147,8 @@ class Scorer:
             is_whole, retrieved = counted is retrieved, as_read(retrieved)
             counted = retrieved if is_whole else as_read(counted or ())
         answer = answer and read_answer(answer)
-        refused = bool(
-            answer and is_pure_refusal(without_links(answer), Grounding.of(self.suite).refusals, case.question)
-        )
+        refusals = Grounding.of(self.suite).refusals
+        refused = bool(answer and is_pure_refusal(without_links(answer), refusals, case.question))
         return Trace(case, answer, refused, retrieved, counted, ids, cut.top_k, {}, written, recorded)
 
     def _sample(self, trace: Trace) -> Sample:
@@ -162,67 +158,47 @@ class Scorer:
         failed = [
             s for name, s in scores.items() if not s.passed and not ("label" in scores and name in TESTED_BY_LABELS)
         ]
-        shown = _Shown(
+        sample = Sample(
+            status="skipped",
+            scores={name: _slim(score) for name, score in scores.items()},
             reasons=tuple(dict.fromkeys(reason for score in scores.values() for reason in score.reasons)) or (),
             faults=tuple(fault for score in failed for fault in score.faults or map(fault_of, score.reasons)),
-            scores={name: _slim(score) for name, score in scores.items()},
             retrieved=None if trace.retrieved is None else trace.ids,
-            evidence=_evidence(trace, self.all_evidence),
-            history=tuple(Message(it.role, without_reasoning(it.content)) for it in reply.history),
-        )
-        # Built-in search returns only the team's own text, which is content.
-        is_own = self.suite.target.searches and not (trace.recorded or shown.history)
-        if not is_own and self.privacy.holds_any((shown, trace.answer)):
-            shown = _masked(shown, trace, self.privacy)
-        return Sample(
-            status="fail" if failed else "pass" if scores else "skipped",
-            scores=shown.scores,
-            reasons=shown.reasons,
-            faults=tuple(sorted({stored(fault, redact=self.suite.redact) for fault in shown.faults})),
-            retrieved=shown.retrieved,
             seconds=reply.seconds,
-            packed=self._packed(shown.evidence),
             tokens=reply.tokens,
             first_token=reply.first_token,
-            history=shown.history or (),
+            history=tuple(Message(it.role, without_reasoning(it.content)) for it in reply.history) or (),
         )
-
-    def _packed(self, evidence: Evidence | None) -> bytes:
+        evidence = _evidence(trace, self.all_evidence)
+        # Built-in search returns only the team's own text, which is content.
+        is_own = self.suite.target.searches and not (trace.recorded or reply.history)
+        if not is_own and self.privacy.holds_any((sample, evidence, trace.answer)):
+            privacy = self.privacy.also(trace.case.expect)
+            sample, evidence = _masked(sample, trace.answer or "", privacy), privacy.clean(evidence)
         packed = evidence.pack(tightly=self.loose_bytes <= 0) if evidence else b""
         self.loose_bytes -= len(packed)
-        return packed
+        faults = tuple(sorted({stored(fault, redact=self.suite.redact) for fault in sample.faults}))
+        status: Status = "fail" if failed else "pass" if scores else "skipped"
+        return structs.replace(sample, status=status, faults=faults, packed=packed)
 
 
-class _Shown(Struct, gc=False):
-    """The parts of a sample that may hold the app's own text."""
-
-    reasons: tuple[Reason, ...]
-    faults: tuple[str, ...]
-    scores: dict[str, Score]
-    retrieved: tuple[str, ...] | None
-    evidence: Evidence | None
-    history: tuple[Message, ...]
-
-
-def _masked(shown: _Shown, trace: Trace, privacy: Privacy) -> _Shown:
+def _masked(sample: Sample, answer: str, privacy: Privacy) -> Sample:
     """A rule may name one group of a card's digits, or spell it anew, so its subject is held to the whole detail."""
-    privacy = privacy.also(trace.case.expect)
-    details = privacy.details(trace.answer or "")
+    details = privacy.details(answer)
 
-    def hidden(subject: str) -> str:
-        return next((mask for detail, mask in details.items() if _is_part(subject, detail)), subject)
+    def hidden(rule: str, subject: str) -> str:
+        masks = (mask for detail, mask in details.items() if _is_part(subject, detail))
+        return subject if rule == "forbidden-text" else next(masks, subject)
 
     def reason(it: Reason) -> Reason:
-        if not it.subject or (mask := hidden(it.subject)) == it.subject or it.rule == "forbidden-text":
+        if not it.subject or (mask := hidden(it.rule, it.subject)) == it.subject:
             return it
         return structs.replace(it, message=it.message.replace(quote(it.subject), quote(mask)), subject=mask)
 
-    parts = (fault.partition(":") for fault in shown.faults)
-    faults = tuple(
-        rule + colon + (subject if rule == "forbidden-text" else hidden(subject)) for rule, colon, subject in parts
-    )
-    reasons = tuple(dict.fromkeys(map(reason, shown.reasons))) or ()
-    return structs.replace(privacy.clean(structs.replace(shown, reasons=reasons, faults=())), faults=faults)
+    parts = (fault.partition(":") for fault in sample.faults)
+    faults = tuple(rule + colon + hidden(rule, subject) for rule, colon, subject in parts)
+    reasons = tuple(dict.fromkeys(map(reason, sample.reasons))) or ()
+    return structs.replace(privacy.clean(structs.replace(sample, reasons=reasons, faults=())), faults=faults)
 
 
 def _is_part(subject: str, detail: str) -> bool:
@@ -233,9 +209,8 @@ def _is_part(subject: str, detail: str) -> bool:
 
 def _slim(score: Score) -> Score:
     """The sample keeps the bulky parts once, beside its scores."""
-    return (
-        structs.replace(score, reasons=(), faults=(), statements=None) if score.reasons or score.statements else score
-    )
+    is_bulky = score.reasons or score.statements
+    return structs.replace(score, reasons=(), faults=(), statements=None) if is_bulky else score
 
 
 def _evidence(trace: Trace, in_full: bool) -> Evidence | None:
@@ -253,15 +228,8 @@ def _evidence(trace: Trace, in_full: bool) -> Evidence | None:
     return Evidence(trace.answer, judged, reference, shown, dropped(trace.retrieved or (), trace.ids))
 
 
-def _reads_text(expect: Expectations) -> bool:
-    return bool(
-        expect.fact
-        or expect.passage
-        or expect.forbidden
-        or expect.reference
-        or expect.forbidden_patterns
-        or expect.rubric
-    )
+def _reads_text(expect: Expectations | None) -> bool:
+    return expect is None or expect != Expectations(expected=expect.expected, unanswerable=expect.unanswerable)
 
 
 def _was_answered(case: Case) -> bool:
