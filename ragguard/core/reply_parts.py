@@ -385,14 +385,10 @@ class StreamReader:
         items.append(item)
         self._bytes += _size_of(item)
         if self._bytes > self._most_bytes or len(items) > MOST_PIECES:
-            raise UnreadableError(
-                f"its stream is past the limit of {self._most_bytes >> 20} MiB or {MOST_PIECES:,} pieces"
-            )
-        if (
-            self.first_token is None
-            and _is_piece(item)
-            and (not isinstance(item, Mapping) or field(item, *ANSWER_NAMES))
-        ):
+            limit = f"{self._most_bytes >> 20} MiB or {MOST_PIECES:,} pieces"
+            raise UnreadableError(f"its stream is past the limit of {limit}")
+        may_answer = not isinstance(item, Mapping) or field(item, *ANSWER_NAMES)
+        if self.first_token is None and may_answer and _is_piece(item):
             self.first_token = time.monotonic() - self._start
 
 
@@ -400,9 +396,8 @@ def _size_of(item: Any, depth: int = 6) -> int:
     """The bytes of text in a stream's item. LlamaIndex repeats the whole answer beside each delta."""
     if isinstance(item, (str, bytes)):
         return len(item.encode("utf-8", "replace") if isinstance(item, str) else item)
-    inner = (
-        item.values() if isinstance(item, Mapping) else listed(item) or [field(item, "delta", "choices", *_TEXT_NAMES)]
-    )
+    inner = list(item.values()) if isinstance(item, Mapping) else listed(item)
+    inner = inner or [field(item, "delta", "choices", *_TEXT_NAMES)]
     return sum(_size_of(it, depth - 1) for it in inner if depth and it is not None)
 
 
@@ -431,7 +426,7 @@ def _joined(stream: Iterable[Any]) -> dict[str, Any]:
     said: list[str] = []
     for item in items:
         if isinstance(item, Mapping) and not (role_of(item) or has(item, "choices") or has(item, "type")):
-            said = _merge_piece(whole, item, said)
+            _merge_piece(whole, item, said)
         elif _is_event(item):
             kind = item["type"]
             held = field(item, kind, "data", "content", "message")
@@ -459,17 +454,15 @@ def _piece_text(item: Any) -> str:
     return text if isinstance(text, str) else ""
 
 
-def _merge_piece(whole: dict[str, Any], piece: Mapping[str, Any], said: list[str]) -> list[str]:
-    """Add a dict from a stream to `whole`, and return the answer so far. A chain adds to it; a graph restates it."""
+def _merge_piece(whole: dict[str, Any], piece: Mapping[str, Any], said: list[str]) -> None:
+    """Add a dict from a stream to `whole` and `said`. A chain adds to the answer; a graph restates it."""
     answer_name = answer_key(piece)
     for key, value in piece.items():
         if key != answer_name:
             adds = hasattr(piece, "__add__") or (key == "messages" and piece.get("whole"))
             are_lists = isinstance(value, list) and isinstance(whole.get(key), list)
             whole[key] = whole[key] + value if adds and are_lists else value
-    if answer_name is None:
-        return said
-    text = _piece_text(piece[answer_name])
-    restates = piece.get("whole") or (len(piece) > 1 and not hasattr(piece, "__add__") and said == [text])
-    said[0 if restates else len(said) :] = [text]
-    return said
+    if answer_name is not None:
+        text = _piece_text(piece[answer_name])
+        restates = piece.get("whole") or (len(piece) > 1 and not hasattr(piece, "__add__") and said == [text])
+        said[0 if restates else len(said) :] = [text]

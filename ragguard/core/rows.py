@@ -180,13 +180,7 @@ def as_dicts(messages: Sequence[Message]) -> list[dict[str, str]]:
 
 def describe_expectations(expect: Expectations | None, label: bool | None = None, most: int = 5) -> str:
     """A message such as: the fact “30 days”, the document “refunds”. Each list stops after `most` items."""
-    parts = [] if expect is None else _parts(expect, most)
-    if label is not None:
-        parts.append(f"a verdict of {'grounded' if label else 'ungrounded'}, as labelled")
-    return ", ".join(parts) or "an answer that its sources back"
-
-
-def _parts(expect: Expectations, most: int) -> list[str]:
+    expect = expect or Expectations()
     parts = ["no answer"] if expect.unanswerable else []
     parts += [f"the fact {quote_all(wordings, most, ' or ')}" for wordings in expect.fact[:most]]
     if len(expect.fact) > most:
@@ -204,4 +198,6 @@ def _parts(expect: Expectations, most: int) -> list[str]:
         parts.append(f"no match of {quote_all(expect.forbidden_patterns, most, ' or ')}")
     if expect.rubric:
         parts.append(f"an answer that meets {quote(expect.rubric)}")
-    return parts
+    if label is not None:
+        parts.append(f"a verdict of {'grounded' if label else 'ungrounded'}, as labelled")
+    return ", ".join(parts) or "an answer that its sources back"

@@ -13,7 +13,7 @@ from msgspec import Struct
 from ragguard.core.reply_parts import documents_key
 from ragguard.core.wording import quote, quote_all
 from ragguard.core.words import lazy
-from ragguard.load.fields import EXPECTATIONS, REQUIRED, Layout, find_layout, place_best, plain
+from ragguard.load.fields import EXPECTATIONS, GATHERED, REQUIRED, Layout, find_layout, plain
 from ragguard.load.input_file import InputFile
 from ragguard.load.retrieved import is_document
 
@@ -90,6 +90,12 @@ class _Column(Struct):
         """Not a count, a score, a date or a flag."""
         are_figures = self.cells and all(_FIGURE().fullmatch(str(cell)) for cell in self.cells)
         return not are_figures or self.name.endswith(" ids")
+
+    def doubts(self, *, wants_question: bool) -> tuple[bool, ...]:
+        """Lower is likelier: by the cells first, and then a name that says no more than that this is the main one."""
+        is_plain = bool(self.noun) and " " not in re.sub(r"^(?:main|primary|original|final) ", "", self.name)
+        is_many = self.name.endswith("s") or any(isinstance(cell, list) for cell in self.cells)
+        return not self.is_prose, self.asks != wants_question, not is_plain, is_many and wants_question
 
 
 def fit_layout(file: InputFile, names: Sequence[str], rows: Sequence[Sequence[Any]] = ()) -> Layout:
@@ -195,7 +201,9 @@ class _Chooser:
             self._by_name("contexts", "chunk", without="expected")
         if not layout.has("contexts") or "contexts" in layout.chosen:
             # One `source` more often says where the row came from.
-            self._spare = [it for it in self._spare if it.noun != "source" or not _is_one_english_word(it)]
+            singular = [it for it in self._spare if it.name.isascii() and not it.name.endswith("s")]
+            origins = [it for it in singular if it.noun == "source" and "generated" not in it.mentions]
+            self._spare = [it for it in self._spare if it not in origins]
             self._by_name("retrieved", "source", without="expected")
         if self._file.role != "log" and (self._is_foreign or not layout.has("retrieved", "contexts")):
             self._by_cells("answer", "answer")
@@ -222,28 +230,15 @@ class _Chooser:
         if not columns or layout.has(field) or field in self._file.columns:
             return
         wants_question = field in ("question", "title") or (field == "text" and self._file.role != "document")
-        ranked = [(_rank(it, wants_question=wants_question), it.at) for it in columns]
-        is_tied = sum(rank == min(ranked)[0] for rank, _ in ranked) > 1
-        if is_tied and not self._is_foreign and (field != "answer" or layout.has("retrieved", "contexts")):
-            layout.undecided[field] = [layout.names[at] for _, at in ranked]  # the file is whole without it
+        doubts = {it.at: it.doubts(wants_question=wants_question) for it in columns}
+        best = [at for at in doubts if doubts[at] == min(doubts.values())]
+        if len(best) > 1 and not self._is_foreign and (field != "answer" or layout.has("retrieved", "contexts")):
+            layout.undecided[field] = [layout.names[at] for at in doubts]  # the file is whole without it
             return
-        place_best(layout, field, ranked)
-        layout.places[field] = layout.places[field][:1]
+        layout.place(field, best[:1] if field in GATHERED else best)
         layout.chosen[field] = how
-        self._spare = [it for it in self._spare if it.at != layout.places[field][0]]
+        self._spare = [it for it in self._spare if it.at != best[0]]
         layout.misfits = [it for it in layout.misfits if (it.rule, it.column) != ("unknown-key", layout.name_of(field))]
-
-
-def _rank(column: _Column, *, wants_question: bool) -> int:
-    """Lower is likelier: by the cells first, and then a name that says no more than that this is the main one."""
-    is_plain = bool(column.noun) and " " not in re.sub(r"^(?:main|primary|original|final) ", "", column.name)
-    is_many = column.name.endswith("s") or any(isinstance(cell, list) for cell in column.cells)
-    doubts = (not column.is_prose, column.asks != wants_question, not is_plain, is_many and wants_question)
-    return 2 + sum(8 >> at for at, doubt in enumerate(doubts) if doubt)
-
-
-def _is_one_english_word(column: _Column) -> bool:
-    return column.name.isascii() and not column.name.endswith("s") and "generated" not in column.mentions
 
 
 @lru_cache(maxsize=1024)

@@ -175,10 +175,8 @@ def speakers_in(row: Iterable[tuple[str, Any]]) -> list[str]:
     return [str(value or "") for value in named] + flagged
 
 
-def speaker_role(name: Any) -> str | None:
+def speaker_role(name: str) -> str | None:
     """The role of a speaker, by a word in the name, as in "end-user" or "Kim (support)"."""
-    if not isinstance(name, str):
-        return None
     said = set(words(name[:100].replace("_", " ")))
     worded = (role for role, known in _SPEAKERS.items() if not said.isdisjoint(known.split()))
     return role_of({"role": name}) or next(worded, None)
@@ -280,13 +278,14 @@ def _part(file: InputFile, line: int, read: Any, value: Any) -> Any:
 
 
 def _messages(value: Any) -> tuple[Message, ...]:
-    for item in listed(maybe_written(value)):
-        if isinstance(item, dict) and (name := next((name for name in EXPECTATIONS if name in item), None)):
-            raise RowError(f"a message has {name}, but only a question is checked", "list the questions as turns")
     try:
-        return parse_messages(written_value(value))
+        value = written_value(value)
+        stray = [name for item in listed(value) if isinstance(item, dict) for name in EXPECTATIONS if name in item]
+        if not stray:
+            return parse_messages(value)
     except ValueError as error:
         raise RowError(f"these messages cannot be read: {error}", _AS_MESSAGES) from None
+    raise RowError(f"a message has {stray[0]}, but only a question is checked", "list the questions as turns")
 
 
 def _variables(value: Any) -> dict[str, Any] | None:

@@ -156,6 +156,14 @@ class Layout(Struct):
         """Whether any of `fields` has a column."""
         return any(field in self.places for field in fields)
 
+    def place(self, field: str, places: list[int]) -> None:
+        """Give a field the columns that fit it best, which is a misfit if it can have only one of them."""
+        self.places[field] = places if field in GATHERED else places[:1]
+        if self.places[field] != places:
+            rivals = [self.names[place] for place in places]
+            message = f"{quote_all(rivals, joiner=' and ')} could each be the {field}"
+            self.misfits.append(Misfit(rivals[1], message, "", "ambiguous-column", field))
+
     def used(self) -> set[int]:
         return {place for places in self.places.values() for place in places}
 
@@ -178,7 +186,8 @@ def _layout(role: Role, columns: tuple[tuple[str, str], ...], names: tuple[str, 
     spare = {place: name for place, name in enumerate(plains) if name and place not in taken}
     for field, ranked in _candidates(role, names, spare).items():
         if field not in dict(columns):
-            place_best(layout, field, ranked)
+            best = max(min(ranked)[0], USUAL) if field in GATHERED else min(ranked)[0]
+            layout.place(field, [place for rank, place in ranked if rank <= best])
     if role not in ("document", "message", "log"):
         _place_by_company(layout, role, spare)
         _place_chat(layout, dict(columns), spare)
@@ -203,17 +212,6 @@ def _candidates(role: Role, names: Sequence[str], spare: dict[int, str]) -> dict
             found.setdefault(field, []).append((OWN - 1 if exact else rank, place))
             del spare[place]
     return found
-
-
-def place_best(layout: Layout, field: str, ranked: list[tuple[int, int]]) -> None:
-    best = min(ranked)[0]
-    places = [place for rank, place in ranked if rank == best or (field in GATHERED and rank <= USUAL)]
-    if len(places) > 1 and field not in GATHERED:
-        rivals = [layout.names[place] for place in places]
-        message = f"{quote_all(rivals, joiner=' and ')} could each be the {field}"
-        layout.misfits.append(Misfit(rivals[1], message, "", "ambiguous-column", field))
-        places = places[:1]
-    layout.places[field] = places
 
 
 def _place_by_company(layout: Layout, role: Role, spare: dict[int, str]) -> None:
@@ -242,14 +240,11 @@ def _place_by_company(layout: Layout, role: Role, spare: dict[int, str]) -> None
 
 
 def _place_chat(layout: Layout, columns: Mapping[str, str], spare: dict[int, str]) -> None:
-    for position, name in list(spare.items()):
+    for position, name in spare.items():
         if layout.names[position].lower().startswith("vars."):
             layout.places.setdefault("vars", []).append(position)
-        elif name in ("messages", "conversations") and not layout.has("history" if layout.has("question") else ""):
-            layout.places["history" if layout.has("question") else "question"] = [position]
-        else:
-            continue
-        del spare[position]
+        elif name in ("messages", "conversations"):
+            layout.places.setdefault("history" if layout.has("question") else "question", [position])
     # Alone, a session's id or a step's number is a note on where the row came from.
     named = plain(layout.name_of("conversation")) == "conversation" or "conversation" in columns
     if not layout.has("conversation") or not (named or layout.has("turn", "turns")):
