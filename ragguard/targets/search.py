@@ -46,15 +46,19 @@ class Ranker:
         """The words of `question` that count towards the score of a document with this text."""
         raise NotImplementedError
 
-    def search(self, question: str, top_k: int, min_score: float | None = None) -> list[Retrieved]:
-        """The best documents, with ties in corpus order. Texts are interned, so that many questions share one copy."""
+    def ranked(self, question: str, top_k: int) -> list[tuple[int, float]]:
+        """The positions and scores of the best documents, with ties in corpus order."""
         scores = self.contenders(question, top_k)
         lowest = min(heapq.nlargest(top_k, scores.values()), default=0) - 10**-SCORE_DIGITS
-        ranked = sorted((-round(score, SCORE_DIGITS), at) for at, score in scores.items() if score >= lowest)
+        leaders = [(at, round(score, SCORE_DIGITS)) for at, score in scores.items() if score >= lowest]
+        return sorted(leaders, key=lambda it: (-it[1], it[0]))[:top_k]
+
+    def search(self, question: str, top_k: int, min_score: float | None = None) -> list[Retrieved]:
+        """Texts are interned, so that many questions share one copy."""
         return [
-            Retrieved(self.documents[at].id, sys.intern(self.documents[at].content), -negated)
-            for negated, at in ranked[:top_k]
-            if min_score is None or -negated >= min_score
+            Retrieved(self.documents[at].id, sys.intern(self.documents[at].content), score)
+            for at, score in self.ranked(question, top_k)
+            if min_score is None or score >= min_score
         ]
 
 
@@ -125,11 +129,16 @@ class Chunked(Ranker):
         cut = list(map(chunk.pieces, documents))
         self.documents, self._inner = documents, index([piece for pieces in cut for piece in pieces])
         self._owners = [at for at, pieces in enumerate(cut) for _ in pieces]
-        self._most_pieces = max(map(len, cut), default=1)
 
     def contenders(self, question: str, top_k: int) -> dict[int, float]:
-        scores = self._inner.contenders(question, top_k * self._most_pieces)
-        return {self._owners[at]: scores[at] for at in sorted(scores, key=scores.__getitem__)}  # the best comes last
+        depth = 4 * top_k
+        while True:
+            pieces, best = self._inner.ranked(question, depth), dict[int, float]()
+            for at, score in pieces:
+                best.setdefault(self._owners[at], score)
+            if len(best) >= top_k or len(pieces) < depth:
+                return best
+            depth *= 4
 
     def matched_words(self, question: str, text: str) -> list[str]:
         return self._inner.matched_words(question, text)

@@ -67,20 +67,20 @@ class Server:
     def start(self) -> None:
         """Return once it listens, or raise StartError. Many threads call this at once."""
         with self._waiting:
-            if self._failure:
-                raise StartError(self._failure)
             try:
-                if not self._child:
+                if not (self._child or self._failure):
                     self._launch()
             except StartError as error:
                 self._failure = str(error)
-                raise
+        if self._failure:
+            raise StartError(self._failure)
 
     def raise_if_ended(self, wait: float = 10 * _LOOK_SECONDS, when: str = "") -> None:
         """After a request failed: was it because the server died?"""
         if self._child and self._ended.wait(wait):
-            how = self._child.how_it_ended.replace("code 0", "code 0 (it must stay in the foreground)")
-            raise StartError(f"the server {how}{when}{self._child.last_words('its output ends')}")
+            how = self._child.how_it_ended
+            hint = " (it must stay in the foreground)" if how.endswith("code 0") else ""
+            raise StartError(f"the server {how}{hint}{when}{self._child.last_words('its output ends')}")
 
     def stop(self) -> None:
         with self._starting:
