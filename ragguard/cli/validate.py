@@ -21,7 +21,7 @@ def add_validate_options(parser: argparse.ArgumentParser) -> None:
 
 def run_validate(options: argparse.Namespace) -> int:
     validation = validate(options.manifest, options.suite)
-    console.obey_redact(it.suite for it in validation.suites.values())
+    console.obey_redact(it.suite for it in validation.surveys)
     if options.format == "json":
         console.show_json(validation.as_json())
     raise_errors(validation.bad_input)

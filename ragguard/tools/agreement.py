@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import filterfalse
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,7 +25,9 @@ from ragguard.core.rules import EXPECTATION_RULES
 from ragguard.core.settings import Suite
 from ragguard.core.statistics import wilson_interval
 from ragguard.core.words import fold
-from ragguard.gate.inputs import SuiteInputs
+
+Row = TypeVar("Row")
+Choice = TypeVar("Choice")
 
 FOLDS = 5
 LEAST_GAIN = 0.01
@@ -33,8 +36,6 @@ _THRESHOLDS = [hundredths / 100 for hundredths in range(1, 101)]
 
 
 class Confusion(Struct, frozen=True):
-    """A figure whose denominator is zero is None."""
-
     caught: int = 0  # labelled ungrounded, and flagged
     missed: int = 0
     false_alarms: int = 0  # labelled grounded, but flagged
@@ -54,32 +55,9 @@ class Confusion(Struct, frozen=True):
         return self.false_alarms + self.cleared
 
     @property
-    def total(self) -> int:
-        return self.ungrounded + self.grounded
-
-    @property
-    def accuracy(self) -> float | None:
-        return _ratio(self.caught + self.cleared, self.total)
-
-    @property
-    def precision(self) -> float | None:
-        return _ratio(self.caught, self.caught + self.false_alarms)
-
-    @property
-    def recall(self) -> float | None:
-        return _ratio(self.caught, self.ungrounded)
-
-    @property
     def balanced_accuracy(self) -> float | None:
         # One division, so that equal accuracies are equal floats.
         return _ratio(self.caught * self.grounded + self.cleared * self.ungrounded, 2 * self.grounded * self.ungrounded)
-
-    @property
-    def kappa(self) -> float | None:
-        """Cohen's kappa."""
-        flagged, passed = self.caught + self.false_alarms, self.missed + self.cleared
-        beyond_chance = 2 * (self.caught * self.cleared - self.missed * self.false_alarms)
-        return _ratio(beyond_chance, flagged * self.grounded + passed * self.ungrounded)
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -104,6 +82,13 @@ def assign_folds(questions: Sequence[str]) -> list[int]:
     return [folds[key] for key in keys]
 
 
+def held_out(rows: Sequence[Row], questions: Sequence[str], choose: Callable[[list[Row]], Choice]) -> list[Choice]:
+    """For each row, what `choose` makes of the rows in the other folds."""
+    placed = list(zip(rows, assign_folds(questions), strict=True))
+    chosen = [choose([row for row, part in placed if part != left_out]) for left_out in range(FOLDS)]
+    return [chosen[part] for _, part in placed]
+
+
 def mean_and_error(*strata: Sequence[int]) -> tuple[float, float]:
     """The mean of the strata's means, and its standard error."""
     means = [sum(values) / len(values) for values in strata]
@@ -116,11 +101,6 @@ def mean_and_error(*strata: Sequence[int]) -> tuple[float, float]:
 
 def _ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None
-
-
-class RuleCount(Struct):
-    caught: int = 0
-    false_alarms: int = 0
 
 
 class Disagreement(Struct):
@@ -137,23 +117,48 @@ class Suggestion(Struct):
 
 
 class Agreement(Struct):
+    """A figure whose denominator is zero is None."""
+
     n: int
     accuracy: float | None
     balanced_accuracy: float | None
     interval: tuple[float, float] | None
     precision: float | None
     recall: float | None
-    kappa: float | None
+    kappa: float | None  # Cohen's
     confusion: Confusion
-    rules: dict[str, RuleCount]
-    disagreements: list[Disagreement]
+    rules: dict[str, dict[str, int]] = {}  # what each caught, and its false alarms
+    disagreements: list[Disagreement] = []
     best_threshold: float | None = None
     suggestion: Suggestion | None = None
+
+    @classmethod
+    def of(cls, matrix: Confusion) -> Agreement:
+        flagged, passed = matrix.caught + matrix.false_alarms, matrix.missed + matrix.cleared
+        beyond_chance = 2 * (matrix.caught * matrix.cleared - matrix.missed * matrix.false_alarms)
+        return cls(
+            n=flagged + passed,
+            accuracy=_ratio(matrix.caught + matrix.cleared, flagged + passed),
+            balanced_accuracy=matrix.balanced_accuracy,
+            interval=matrix.interval,
+            precision=_ratio(matrix.caught, flagged),
+            recall=_ratio(matrix.caught, matrix.ungrounded),
+            kappa=_ratio(beyond_chance, flagged * matrix.grounded + passed * matrix.ungrounded),
+            confusion=matrix,
+        )
 
 
 class _Setting(NamedTuple):
     grounding: Grounding
     threshold: float
+
+    def changes(self, old: _Setting) -> dict[str, str | float]:
+        pairs: dict[str, tuple[str | float, str | float]] = {
+            "grounding.rules": (old.grounding.rules, self.grounding.rules),
+            "grounding.citations": (old.grounding.citations, self.grounding.citations),
+            "faithfulness.threshold": (old.threshold, self.threshold),
+        }
+        return {key: after for key, (before, after) in pairs.items() if before != after}
 
 
 class _Row(NamedTuple):
@@ -166,30 +171,23 @@ class _Row(NamedTuple):
         return faithful and setting.grounding in self.passed_by
 
 
-def measure_agreement(inputs: SuiteInputs, scorer: Scorer, scored: Sequence[tuple[Case, CaseResult]]) -> Agreement:
+def measure_agreement(suite: Suite, scorer: Scorer, scored: Sequence[tuple[Case, CaseResult]]) -> Agreement:
     """`scored` holds the labelled traces, each with the result that `check` gives it."""
     results = [result for _, result in scored]
     matrix = Confusion.of(Counter((bool(result.label), result.label == _agrees(result)) for result in results))
-    agreement = Agreement(
-        matrix.total,
-        matrix.accuracy,
-        matrix.balanced_accuracy,
-        matrix.interval,
-        matrix.precision,
-        matrix.recall,
-        matrix.kappa,
-        matrix,
-        _count_rules(results),
-        [Disagreement(r.file, r.line, bool(r.label), _rules(r)) for r in results if not _agrees(r)],
-    )
+    agreement = Agreement.of(matrix)
+    flags = Counter((rule, result.label) for result in results for rule in _rules(result))
+    for rule in sorted({rule for rule, _ in flags}, key=lambda rule: (-flags[rule, True], rule)):
+        agreement.rules[rule] = {"caught": flags[rule, False], "false_alarms": flags[rule, True]}
+    for result in filterfalse(_agrees, results):
+        agreement.disagreements.append(Disagreement(result.file, result.line, bool(result.label), _rules(result)))
     if matrix.balanced_accuracy is not None:
-        suite = inputs.suite
-        rows, settings = _rows(inputs, scorer, scored), _settings(suite)
+        rows, settings = _rows(suite, scorer, scored), _settings(suite)
         if Faithfulness.of(suite):
             same_rules = [setting for setting in settings if setting.grounding == Grounding.of(suite)]
-            agreement.best_threshold = _best(same_rules, Counter(rows)).threshold
+            agreement.best_threshold = _best(same_rules, rows).threshold
         if min(matrix.grounded, matrix.ungrounded) >= LEAST_OF_EACH_LABEL:
-            agreement.suggestion = _suggest(settings, rows, assign_folds([case.question for case, _ in scored]))
+            agreement.suggestion = _suggest(settings, rows, [case.question for case, _ in scored])
     return agreement
 
 
@@ -200,12 +198,6 @@ def _agrees(result: CaseResult) -> bool:
 def _rules(result: CaseResult) -> list[str]:
     """The rules by which the checks flagged the answer."""
     return sorted({reason.rule for reason in result.reasons} - EXPECTATION_RULES - {"label-mismatch"})
-
-
-def _count_rules(results: Sequence[CaseResult]) -> dict[str, RuleCount]:
-    counts = Counter((rule, result.label) for result in results for rule in _rules(result))
-    rules = sorted({rule for rule, _ in counts}, key=lambda rule: (-counts[rule, True], rule))
-    return {rule: RuleCount(counts[rule, False], counts[rule, True]) for rule in rules}
 
 
 def _groundings(suite: Suite) -> list[Grounding]:
@@ -224,32 +216,18 @@ def _settings(suite: Suite) -> list[_Setting]:
     others = sorted(_THRESHOLDS, key=lambda other: (round(other * 100) % 5 != 0, abs(other - judging(suite).threshold)))
     thresholds = dict.fromkeys([judging(suite).threshold, *(others if Faithfulness.of(suite) else ())])
     settings = [_Setting(grounding, value) for grounding in _groundings(suite) for value in thresholds]
-    return sorted(settings, key=lambda setting: len(_changes(settings[0], setting)))
+    return sorted(settings, key=lambda setting: len(setting.changes(settings[0])))
 
 
-def _changes(old: _Setting, new: _Setting) -> dict[str, str | float]:
-    pairs: dict[str, tuple[str | float, str | float]] = {
-        "grounding.rules": (old.grounding.rules, new.grounding.rules),
-        "grounding.citations": (old.grounding.citations, new.grounding.citations),
-        "faithfulness.threshold": (old.threshold, new.threshold),
-    }
-    return {key: after for key, (before, after) in pairs.items() if before != after}
-
-
-def _rows(inputs: SuiteInputs, scorer: Scorer, scored: Sequence[tuple[Case, CaseResult]]) -> list[_Row]:
+def _rows(suite: Suite, scorer: Scorer, scored: Sequence[tuple[Case, CaseResult]]) -> list[_Row]:
     """The judge's scores are reused, so trying other settings costs no call to a model."""
-    traces = [replace(case, expect=None, label=None) for case, _ in scored]
-    passed_by: list[set[Grounding]] = [set() for _ in traces]
-    for grounding in _groundings(inputs.suite):
-        rules_alone = scorer.only(
-            "answer", "grounding", suite=replace(inputs.suite, sections={Grounding.key: grounding})
-        )
-        for passed, result in zip(passed_by, rules_alone.score(traces, Cut()), strict=True):
-            if not result.reasons:
-                passed.add(grounding)
+    traces, passes = [replace(case, expect=None, label=None) for case, _ in scored], {}
+    for grounding in _groundings(suite):
+        rules_alone = scorer.only("answer", "grounding", suite=replace(suite, sections={Grounding.key: grounding}))
+        passes[grounding] = [not sample.reasons for sample in rules_alone.score(traces, Cut())]
     return [
-        _Row(bool(result.label), result.faithfulness, frozenset(passed))
-        for (_, result), passed in zip(scored, passed_by, strict=True)
+        _Row(bool(result.label), result.faithfulness, frozenset(it for it in passes if passes[it][at]))
+        for at, (_, result) in enumerate(scored)
     ]
 
 
@@ -260,20 +238,18 @@ def _balanced_accuracy(setting: _Setting, rows: Mapping[_Row, int]) -> float | N
     return Confusion.of(counts).balanced_accuracy
 
 
-def _best(settings: Sequence[_Setting], rows: Mapping[_Row, int]) -> _Setting:
-    return max(settings, key=lambda setting: _balanced_accuracy(setting, rows) or 0)
+def _best(settings: Sequence[_Setting], rows: Iterable[_Row]) -> _Setting:
+    counts = Counter(rows)
+    return max(settings, key=lambda setting: _balanced_accuracy(setting, counts) or 0)
 
 
-def _suggest(settings: Sequence[_Setting], rows: Sequence[_Row], folds: Sequence[int]) -> Suggestion | None:
+def _suggest(settings: Sequence[_Setting], rows: Sequence[_Row], questions: Sequence[str]) -> Suggestion | None:
     """The best setting, if choosing one on the other folds beats the present one by more than chance."""
-    present = settings[0]
-    placed = list(zip(rows, folds, strict=True))
-    chosen = [_best(settings, Counter(row for row, part in placed if part != held_out)) for held_out in range(FOLDS)]
+    present, best = settings[0], _best(settings, rows)
     gains: dict[bool, list[int]] = {True: [], False: []}
-    for row, part in placed:
-        gains[row.label].append((row.passes(chosen[part]) == row.label) - (row.passes(present) == row.label))
+    for row, chosen in zip(rows, held_out(rows, questions, lambda others: _best(settings, others)), strict=True):
+        gains[row.label].append((row.passes(chosen) == row.label) - (row.passes(present) == row.label))
     gain, error = mean_and_error(*gains.values())
-    best = _best(settings, Counter(rows))
     if best == present or gain < max(LEAST_GAIN, error):
         return None
-    return Suggestion(_changes(present, best), _balanced_accuracy(best, Counter(rows)), gain)
+    return Suggestion(best.changes(present), _balanced_accuracy(best, Counter(rows)), gain)

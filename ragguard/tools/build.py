@@ -20,8 +20,9 @@ from ragguard.tools.layout import bar, paragraphs, rest_in_json, table
 from ragguard.tools.selection import Decision, Rules, Selector
 
 HEADING = """\
-Made by ragguard build. A draft is skipped. To finish one, give it an expectation (expected, fact,
-or unanswerable: true) and delete its draft line, or let ragguard pin record what the app does."""
+# Made by ragguard build. A draft is skipped. To finish one, give it an expectation (expected, fact,
+# or unanswerable: true) and delete its draft line, or let ragguard pin record what the app does.
+"""
 SWEPT = tuple(Fraction(tenths, 10) for tenths in range(3, 11))
 MOST_REPEATS = 3  # shown
 MOST_LOOKALIKES = 200  # each deserves a look, unlike a repeat
@@ -41,7 +42,7 @@ def draft_cases(
     # Everything below starts from the masked text, so not even a digest of a personal detail is written.
     masked = [_masked(message, mask) for message in messages]
     stems = [derive_id(message.text) for message in masked]
-    ids = distinct_ids(masked, stems, taken, _setting, lambda message: message.text)
+    ids = distinct_ids(masked, stems, taken, _circumstances, lambda message: message.text)
     named = zip(ids, masked, strict=True)
     rows = [CaseRow(name, it.text, it.topic, draft=True, history=as_dicts(it.history)) for name, it in named]
     if corpus and rows:
@@ -63,7 +64,7 @@ def _masked(message: Utterance, mask: Mask) -> Utterance:
     return Utterance(clean(message.text), message.topic and mask(message.topic), history=history)
 
 
-def _setting(message: Utterance) -> str:
+def _circumstances(message: Utterance) -> str:
     return "".join([message.topic or "", *(said.content for said in message.history)])
 
 
@@ -98,10 +99,9 @@ class Summary(Struct, kw_only=True, omit_defaults=True):
 def summarise(selector: Selector, rules: Rules, *, sweep: bool = False) -> Summary:
     decisions = selector.decide(rules)
     sizes = _topic_sizes(selector, decisions)
-    selected = [message for message, decision in zip(selector.messages, decisions, strict=True) if decision.selected]
     summary = Summary(
         tally=_tally(selector, rules, decisions),
-        cleaned=_health(selected, selector, rules),
+        cleaned=_health(selector.selected(decisions), selector, rules),
         as_it_came=_health(_first_of_each_topic(selector, rules.per_topic), selector, rules),
         missing_topics=[topic for topic, size in sizes.items() if not size],
         short_topics={topic: size for topic, size in sizes.items() if 0 < size < rules.per_topic},
@@ -134,8 +134,8 @@ def _tally(selector: Selector, rules: Rules, decisions: Sequence[Decision]) -> C
 
 def _topic_sizes(selector: Selector, decisions: Sequence[Decision]) -> dict[str, int]:
     """How many cases each topic of the messages would have, in order of first appearance."""
-    sizes = Counter(case.topic for case in selector.existing)
-    sizes.update(selector.messages[decision.row - 1].topic for decision in decisions if decision.selected)
+    rows: list[Case | Utterance] = [*selector.existing, *selector.selected(decisions)]
+    sizes = Counter(row.topic for row in rows)
     return {message.topic: sizes[message.topic] for message in selector.messages if message.topic is not None}
 
 
@@ -182,17 +182,15 @@ def _counts(summary: Summary, selector: Selector) -> list[str]:
 
 def _dropped(decisions: Sequence[Decision], selector: Selector, mask: Mask, heading: str, most: int) -> list[str]:
     """Each message above what it matched."""
-    cases, rows = {case.id: case for case in selector.existing}, []
-
-    def add(place: str, topic: str | None, text: str) -> None:
-        rows.append((place, one_line(mask(topic or ""), 40), quote(mask(text), 70)))
-
+    cases = {case.id: case for case in selector.existing}
+    said: list[tuple[str, str | None, str]] = []
     for decision in decisions[:most]:
         for prefix, row in (("", decision.row), ("  ≈ ", decision.duplicate_of)):
             if row:
-                add(f"{prefix}row {row}", selector.messages[row - 1].topic, selector.messages[row - 1].text)
+                said.append((f"{prefix}row {row}", selector.messages[row - 1].topic, selector.messages[row - 1].text))
         if case := cases.get(decision.duplicate_of_case or ""):
-            add(f"  ≈ case on line {case.line}", case.topic, case.question)
+            said.append((f"  ≈ case on line {case.line}", case.topic, case.question))
+    rows = [(place, one_line(mask(topic or ""), 40), quote(mask(text), 70)) for place, topic, text in said]
     return [heading, *table(rows, "<<<"), *rest_in_json(len(decisions) - most)] if rows else []
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -19,18 +20,11 @@ from ragguard.core.results import Outcome
 from ragguard.core.rows import Case, Retrieved
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.wording import counted, one_line
-from ragguard.gate.inputs import Options, Progress, SuiteInputs, load_suite, select_suites
+from ragguard.gate.inputs import Options, Progress, load_suite, select_suites
 from ragguard.gate.rows import scored_rows
 from ragguard.gate.sampling import batches, open_scorer, trace_cut
 from ragguard.system.tree import WorkingTree
-from ragguard.tools.agreement import (
-    FOLDS,
-    LEAST_OF_EACH_LABEL,
-    Agreement,
-    assign_folds,
-    mean_and_error,
-    measure_agreement,
-)
+from ragguard.tools.agreement import LEAST_OF_EACH_LABEL, Agreement, held_out, mean_and_error, measure_agreement
 from ragguard.tools.layout import bar, paragraphs, table
 from ragguard.tools.pin import ask_target
 
@@ -38,7 +32,6 @@ CHART_ROWS = 10
 MOST_PLACES = 3
 _SYMBOLS = "█▒·"
 _MOST_DIGITS = 15
-_BEST_THRESHOLD = "  Under the present rules, the threshold that fits these labels best is {:g}."
 
 
 class Outcomes(Struct, frozen=True):
@@ -49,6 +42,14 @@ class Outcomes(Struct, frozen=True):
     wrong: int
     no_answer: int
     hit_rate: float
+
+    @classmethod
+    def of(cls, min_score: float | None, counts: Counter[Outcome]) -> Outcomes:
+        return cls(min_score, counts["hit"], counts["wrong"], counts["no_answer"], counts["hit"] / counts.total())
+
+    def merit(self) -> tuple[int, int]:
+        """Of two values with equal hits, the one that misleads less is better."""
+        return self.hit, -self.wrong
 
 
 class Retrieval(Struct):
@@ -98,21 +99,18 @@ def _stages(documents: list[Retrieved], top_k: int | None) -> list[tuple[float, 
 
 
 def sweep(profiles: Sequence[Profile], present: float | None, lowest_score: float) -> Retrieval:
+    def choose(others: Sequence[Profile]) -> float | None:
+        return max(_curve(others, lowest_score), key=Outcomes.merit).min_score if others else present
+
     curve = _curve(profiles, lowest_score)
-    current = _outcomes(present, Counter(profile.at(present) for profile in profiles))
-    best = _best(curve)
-    if present is not None and _merit(current) == _merit(best):
+    current = Outcomes.of(present, Counter(profile.at(present) for profile in profiles))
+    best = max(curve, key=Outcomes.merit)
+    if present is not None and current.merit() == best.merit():
         best = current
-    placed = list(zip(profiles, assign_folds([profile.question for profile in profiles]), strict=True))
-    gains = []
-    for held_out in range(FOLDS):
-        others = [profile for profile, fold in placed if fold != held_out]
-        chosen = _best(_curve(others, lowest_score)).min_score if others else present
-        gains += [(row.at(chosen) == "hit") - (row.at(present) == "hit") for row, fold in placed if fold == held_out]
-    gain, error = mean_and_error(gains)
-    return Retrieval(
-        len(profiles), best.min_score or 0, current, best, gain, best.hit > current.hit and gain > error, curve
-    )
+    tried = zip(profiles, held_out(profiles, [profile.question for profile in profiles], choose), strict=True)
+    gain, error = mean_and_error([(row.at(chosen) == "hit") - (row.at(present) == "hit") for row, chosen in tried])
+    pays = best.hit > current.hit and gain > error
+    return Retrieval(len(profiles), best.min_score or 0, current, best, gain, pays, curve)
 
 
 def _curve(profiles: Sequence[Profile], lowest_score: float) -> list[Outcomes]:
@@ -125,10 +123,10 @@ def _curve(profiles: Sequence[Profile], lowest_score: float) -> list[Outcomes]:
             moves[score][new] += 1
             old = new
     edges = sorted(score for score, move in moves.items() if any(move.values()))
-    curve = [_outcomes(min(0, math.floor(lowest_score)), counts)]
+    curve = [Outcomes.of(min(0, math.floor(lowest_score)), counts)]
     for low, high in zip(edges, [*edges[1:], None], strict=False):
         counts.update(moves[low])
-        curve.append(_outcomes(tidy_between(low, low + (abs(low) / 10 or 1) if high is None else high), counts))
+        curve.append(Outcomes.of(tidy_between(low, low + (abs(low) / 10 or 1) if high is None else high), counts))
     return curve
 
 
@@ -139,19 +137,6 @@ def tidy_between(low: float, high: float) -> float:
             if low < value <= high:
                 return value
     return high
-
-
-def _outcomes(min_score: float | None, counts: Counter[Outcome]) -> Outcomes:
-    return Outcomes(min_score, counts["hit"], counts["wrong"], counts["no_answer"], counts["hit"] / counts.total())
-
-
-def _merit(point: Outcomes) -> tuple[int, int]:
-    """Of two values with equal hits, the one that misleads less is better."""
-    return point.hit, -point.wrong
-
-
-def _best(curve: Sequence[Outcomes]) -> Outcomes:
-    return max(curve, key=_merit)
 
 
 class Calibration(Struct):
@@ -173,10 +158,10 @@ def calibrate(
     for inputs, traces in zip(loaded, useful, strict=True):
         failed: list[CaseResult] = []
         with open_scorer(inputs, manifest.folder) as scorer:
-            agreement = _agreement(inputs, traces, scorer, progress, failed)
+            agreement = _agreement(inputs.suite, traces, scorer, progress, failed)
             uncut = replace(inputs, suite=_with_min_score(inputs.suite, None))
             asked = {case.id: case for case in ask_target(uncut, manifest.folder, Options(progress=progress))}
-            retrieval = _retrieval(inputs, traces, scorer, list(asked.values()), failed)
+            retrieval = _retrieval(inputs.suite, traces, scorer, list(asked.values()), failed)
         suites[inputs.suite.name] = Calibration(agreement, retrieval, len(failed))
         failures += failed
     if not failures and not any(found.agreement or found.retrieval for found in suites.values()):
@@ -190,30 +175,30 @@ def calibrate(
 
 
 def _agreement(
-    inputs: SuiteInputs, traces: Sequence[Case], scorer: Scorer, progress: Progress, failed: list[CaseResult]
+    suite: Suite, traces: Sequence[Case], scorer: Scorer, progress: Progress, failed: list[CaseResult]
 ) -> Agreement | None:
     labelled = [trace for trace in traces if trace.label is not None]
     if not labelled:
         return None
     results: list[CaseResult] = []
-    with progress(f"Scoring {inputs.suite.name}", len(labelled)) as advance:
+    with progress(f"Scoring {suite.name}", len(labelled)) as advance:
         for batch in batches(labelled):
-            results += scored_rows(scorer, batch, trace_cut(inputs.suite))
+            results += scored_rows(scorer, batch, trace_cut(suite))
             advance(len(batch))
     failed += (result for result in results if result.status == "error")
     scored = [(trace, result) for trace, result in zip(labelled, results, strict=True) if "label" in result.checks]
-    return measure_agreement(inputs, scorer, scored) if scored else None
+    return measure_agreement(suite, scorer, scored) if scored else None
 
 
 def _retrieval(
-    inputs: SuiteInputs, traces: Sequence[Case], scorer: Scorer, asked: Sequence[Case], failed: list[CaseResult]
+    suite: Suite, traces: Sequence[Case], scorer: Scorer, asked: Sequence[Case], failed: list[CaseResult]
 ) -> Retrieval | None:
-    suite = inputs.suite
     expectations = scorer.only("expectations")
     traces_move = trace_cut(_with_min_score(suite, 0)).min_score is not None
     rows = [(case, suite.top_k, True) for case in asked]
     rows += [(trace, trace_cut(suite).top_k, traces_move) for trace in traces if trace.expect]
-    scores = [score for case, _, movable in rows if movable for score in _scores(case)]
+    movables = (it for case, _, movable in rows if movable and case.reply for it in case.reply.retrieved or ())
+    scores = [document.score for document in movables if document.score is not None]
     if not scores:  # nothing to sweep, but an app that failed must not read as one without scores
         rows = [row for row in rows if row[0].reply and row[0].reply.error]
     found = [profile(case, expectations, top_k, movable=movable) for case, top_k, movable in rows]
@@ -226,24 +211,17 @@ def _with_min_score(suite: Suite, min_score: float | None) -> Suite:
     return replace(suite, target=replace(suite.target, min_score=min_score))
 
 
-def _scores(case: Case) -> list[float]:
-    documents = (case.reply and case.reply.retrieved) or ()
-    return [document.score for document in documents if document.score is not None]
-
-
 def describe(suites: Mapping[str, Calibration]) -> str:
     blocks: list[list[str]] = []
-    for name, found in suites.items():
+    for name, found in zip(map(one_line, suites), suites.values(), strict=True):
         if found.agreement:
-            blocks += _agreement_lines(one_line(name), found.agreement)
+            blocks += _agreement_lines(name, found.agreement)
         if found.retrieval:
-            blocks += _retrieval_lines(one_line(name), found.retrieval)
+            blocks += _retrieval_lines(name, found.retrieval)
         if found.errors:
-            blocks.append(
-                [f"{one_line(name)}: {counted(found.errors, 'row')} ended in an error, and no figure counts them"]
-            )
+            blocks.append([f"{name}: {counted(found.errors, 'row')} ended in an error, and no figure counts them"])
         elif not found.agreement and not found.retrieval:
-            blocks.append([f"{one_line(name)}: no labels and no scores, so nothing to calibrate"])
+            blocks.append([f"{name}: no labels and no scores, so nothing to calibrate"])
     return paragraphs(blocks)
 
 
@@ -262,14 +240,14 @@ def _agreement_lines(name: str, found: Agreement) -> list[list[str]]:
         ("recall", _percent(found.recall), "of ungrounded answers are flagged"),
         ("kappa", "-" if found.kappa is None else f"{found.kappa:.2f}", "0 is chance, 1 is full agreement"),
     ]
-    rules = [(rule, f"{count.caught:,}", f"{count.false_alarms:,}") for rule, count in found.rules.items()]
+    rules = [(rule, *(f"{count:,}" for count in counts.values())) for rule, counts in found.rules.items()]
     return [
         [f"{name}: the checks against {counted(found.n, 'label')}"],
         table(confusion, "<>>"),
         table(figures, "<><"),
         table([("rule", "caught", "false alarms"), *rules], "<>>") if rules else [],
         [*_places(found, "False alarms", label=True), *_places(found, "Missed", label=False)],
-        [*([_BEST_THRESHOLD.format(found.best_threshold)] if found.best_threshold else []), *_suggestion(found)],
+        list(_suggestion(found)),
     ]
 
 
@@ -279,20 +257,19 @@ def _places(found: Agreement, title: str, *, label: bool) -> list[str]:
     return [f"  {title}: {', '.join(places[:MOST_PLACES])}{rest}"] if places else []
 
 
-def _suggestion(found: Agreement) -> list[str]:
+def _suggestion(found: Agreement) -> Iterator[str]:
+    if found.best_threshold:
+        yield f"  Under the present rules, the threshold that fits these labels best is {found.best_threshold:g}."
     if min(found.confusion.grounded, found.confusion.ungrounded) < LEAST_OF_EACH_LABEL:
-        return [f"  A suggestion needs at least {LEAST_OF_EACH_LABEL} traces of each label."]
-    if found.suggestion is None:
-        return ["  Keep the present settings: no other does clearly better on held-out labels."]
-    sections: dict[str, list[str]] = {}
-    for key, value in found.suggestion.settings.items():
-        section, _, name = key.partition(".")
-        sections.setdefault(section, []).append(f"      {name}: {value}")
-    return [
-        f"  Suggested, for {_percent(found.suggestion.balanced_accuracy)} on these labels "
-        f"({_points(found.suggestion.gain)} when cross-validated):",
-        *(line for section, lines in sections.items() for line in (f"    {section}:", *lines)),
-    ]
+        yield f"  A suggestion needs at least {LEAST_OF_EACH_LABEL} traces of each label."
+    elif not (best := found.suggestion):
+        yield "  Keep the present settings: no other does clearly better on held-out labels."
+    else:
+        accuracy, gain = _percent(best.balanced_accuracy), _points(best.gain)
+        yield f"  Suggested, for {accuracy} on these labels ({gain} when cross-validated):"
+        for section, keys in groupby(best.settings, lambda key: key.partition(".")[0]):
+            yield f"    {section}:"
+            yield from (f"      {key.partition('.')[2]}: {best.settings[key]}" for key in keys)
 
 
 def _retrieval_lines(name: str, found: Retrieval) -> list[list[str]]:
@@ -311,17 +288,13 @@ def _charted(found: Retrieval) -> list[Outcomes]:
     last = len(found.curve) - 1
     spread = [found.curve[round(last * row / (CHART_ROWS - 1))] for row in range(CHART_ROWS)]
     marked = [found.current, found.best]
-    others = [point for point in spread if all(_counts(point) != _counts(mark) for mark in marked)]
+    others = [point for point in spread if all(point.merit() != mark.merit() for mark in marked)]
     return sorted({*others, *marked}, key=lambda point: (point.min_score is not None, point.min_score))
-
-
-def _counts(point: Outcomes) -> tuple[int, int]:
-    return point.hit, point.wrong
 
 
 def _advice(found: Retrieval) -> list[str]:
     now, best = found.current, found.best
-    if _counts(best) == _counts(now):
+    if best.merit() == now.merit():
         return ["  Keep the present setting: no min_score does better."]
     if best.hit == now.hit:
         effect = f"the same hits, and {now.wrong - best.wrong:,} fewer wrong"

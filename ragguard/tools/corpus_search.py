@@ -1,16 +1,17 @@
-"""Finds the documents that hold a fact or a passage, and the words that make a figure the fact of one alone."""
+"""Finds the documents with a name, a fact or a passage, and the words that make a figure the fact of one alone."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, cached_property, reduce
 from itertools import chain, pairwise
 
 from msgspec import Struct
 
-from ragguard.core.rows import Document
+from ragguard.checks.documents import CorpusIds
+from ragguard.core.rows import Document, Expectations
 from ragguard.core.words import ENGLISH, contains, fold, words
 from ragguard.text.facts import holds_fact, overlaps
 from ragguard.text.languages import spoken
@@ -88,26 +89,32 @@ class CorpusSearch:
     """Answers are positions in `documents`. An index is built when first needed."""
 
     def __init__(self, documents: Sequence[Document]) -> None:
-        self.documents = documents
-        self._holding: dict[str, frozenset[int]] = {}
+        self.documents, self.ids = documents, CorpusIds(documents)
+        self.positions = {document.id: at for at, document in enumerate(documents)}
+        self._holding = cache(self._find)
+
+    def named(self, names: Iterable[str]) -> set[int]:
+        """The documents that a case or an app means by these names."""
+        return {self.positions[name] for name in map(self.ids.find, names) if name in self.positions}
+
+    def wanted(self, expect: Expectations) -> set[int]:
+        return self.named(name for name, grade in (expect.expected or {}).items() if grade > 0)
 
     def holding(self, wordings: Sequence[str]) -> frozenset[int]:
         """The documents that have any of `wordings` as it is written."""
-        for wording in wordings:
-            if wording not in self._holding:
-                self._holding[wording] = self._find(wording)
-        first, *others = (self._holding[wording] for wording in wordings)
-        return first.union(*others) if others else first
+        return reduce(frozenset.union, map(self._holding, wordings))
 
-    def asserting(self, fact: Sequence[str], likely: Collection[int] = ()) -> Collection[int]:
-        """The documents with `fact`. If the index has none, the likeliest are read as the checks read them."""
-        if found := self.holding(fact):
-            return found
-        alike = (sorted(self._with_words(wording, skip_unknown=True))[:_MOST_READ] for wording in fact)
-        return [at for at in set(likely).union(*alike) if holds_fact(rendered(self.documents[at].content), fact)]
+    def asserting(self, fact: Sequence[str], among: Iterable[int]) -> set[int]:
+        """Those of `among` that have `fact`, read as the checks read them."""
+        return {at for at in among if holds_fact(rendered(self.documents[at].content), fact)}
 
-    def overlapping(self, passage: str) -> list[int]:
-        return [at for at in self.resembling(passage) if overlaps(passage, self.documents[at].content)]
+    def holders(self, fact: Sequence[str], likely: set[int]) -> Collection[int]:
+        """The documents with `fact`. If the index has none, the likeliest are read."""
+        alike = (at for text in fact for at in sorted(self._with_words(text, skip_unknown=True))[:_MOST_READ])
+        return self.holding(fact) or self.asserting(fact, likely.union(alike))
+
+    def overlapping(self, passages: Iterable[str]) -> set[int]:
+        return {at for text in passages for at in self.resembling(text) if overlaps(text, self.documents[at].content)}
 
     def resembling(self, text: str) -> list[int]:
         """The documents that share the most uncommon pairs of words with `text`, best first."""

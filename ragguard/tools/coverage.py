@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby, zip_longest
 from pathlib import Path
 
 from msgspec import Struct
 
-from ragguard.checks.documents import CorpusIds, apply_cut
+from ragguard.checks.documents import apply_cut
 from ragguard.checks.grounding import Grounding
 from ragguard.core.errors import InputError, Problem, raise_errors
 from ragguard.core.ids import derive_id, distinct_ids
@@ -34,8 +34,9 @@ from ragguard.tools.layout import bar, paragraphs, rest_in_json, table
 from ragguard.tools.pin import ask_target
 
 HEADING = """\
-Drafts made by ragguard coverage, one for each edit that the gate would miss. To finish one,
-reword its question as a customer would ask it, and delete its draft line."""
+# Drafts made by ragguard coverage, one for each edit that the gate would miss. To finish one,
+# reword its question as a customer would ask it, and delete its draft line.
+"""
 MOST_DOCUMENTS_SHOWN = 20
 _MOST_CONTEXT = 8  # words added to a figure, to make it a fact of its own
 _OVERLOOKED = re.compile(r"(?<=[A-Za-z]{3})s\b|(?<=\d)-(?=[A-Za-z])")
@@ -57,8 +58,9 @@ class Share(Struct, frozen=True):
 
 
 class SuiteCoverage(Struct):
+    """A suite with no corpus is not measured."""
+
     suite: Suite
-    skipped: str | None = None  # why it was not measured
     numbers: Share = Share()
     deletions: Share = Share()
     gaps: list[Gap] = []
@@ -69,8 +71,8 @@ class SuiteCoverage(Struct):
         return Share(self.numbers.caught + self.deletions.caught, self.numbers.tried + self.deletions.tried)
 
     def as_json(self) -> dict[str, object]:
-        if self.skipped:
-            return {"skipped": self.skipped}
+        if not self.suite.corpus:
+            return {"skipped": "has no corpus"}
         return {
             "share_caught": self.overall.caught / self.overall.tried,
             **({"corpus_only": True} if self.suite.needs else {}),
@@ -88,7 +90,7 @@ def measure_coverage(manifest: Manifest, suites: Sequence[Suite], *, drafts: boo
         )
     loaded = load_suites(manifest, (suite for suite in suites if suite.corpus))
     taken = {case.id for inputs in loaded for case in inputs.cases}
-    found = {suite.name: SuiteCoverage(suite, "has no corpus") for suite in suites}
+    found = {suite.name: SuiteCoverage(suite) for suite in suites}
     for inputs in loaded:
         with reading_as(inputs.suite.spoken):
             coverage = found[inputs.suite.name] = _measure(inputs, manifest.folder)
@@ -101,8 +103,12 @@ def measure_coverage(manifest: Manifest, suites: Sequence[Suite], *, drafts: boo
 def _measure(inputs: SuiteInputs, folder: Path) -> SuiteCoverage:
     suite, reliance = inputs.suite, _Reliance(inputs)
     if _one_case_can_fail(suite):
-        for row in _rows(inputs, folder):
-            reliance.add(row)
+        problems: list[Problem] = []
+        cases = inputs.cases if suite.needs else ask_target(inputs, folder, Options())  # where a reply is free to have
+        for row in chain(cases, inputs.traces(problems)):
+            if not row.draft and not row.quarantine:
+                reliance.add(row)
+        raise_errors(problems)
     if suite.gate.lost_content == "fail":  # unless a copy lives on
         copies = Counter(document.text for document in inputs.documents)
         reliance.needed.update(at for at, it in enumerate(inputs.documents) if copies[it.text] == 1)
@@ -115,20 +121,11 @@ def _measure(inputs: SuiteInputs, folder: Path) -> SuiteCoverage:
         numbers += len(figures)
     missed = sum(gap.figure is not None for gap in gaps)
     deletions = Share(len(reliance.needed), len(inputs.documents))
-    return SuiteCoverage(suite, None, Share(numbers - missed, numbers), deletions, gaps)
+    return SuiteCoverage(suite, Share(numbers - missed, numbers), deletions, gaps)
 
 
 def _one_case_can_fail(suite: Suite) -> bool:
     return suite.baseline and suite.gate.fail_on != "significant"
-
-
-def _rows(inputs: SuiteInputs, folder: Path) -> Iterator[Case]:
-    """The cases and traces that can block, each with today's reply where that is free to have."""
-    problems: list[Problem] = []
-    cases = inputs.cases if inputs.suite.needs else ask_target(inputs, folder, Options())
-    rows = chain(cases, inputs.traces(problems))
-    yield from (row for row in rows if not row.draft and not row.quarantine)
-    raise_errors(problems)
 
 
 class _Reliance:
@@ -137,10 +134,8 @@ class _Reliance:
     def __init__(self, inputs: SuiteInputs) -> None:
         self.needed: set[int] = set()  # deleting one of these fails a row
         self.facts: defaultdict[int, list[Fact]] = defaultdict(list)  # that a row finds in this document alone
-        self._suite, self._documents = inputs.suite, inputs.documents
+        self._suite, self._search = inputs.suite, CorpusSearch(inputs.documents)
         self._asked = {case.id for case in inputs.cases}
-        self._ids, self._search = CorpusIds(inputs.documents), CorpusSearch(inputs.documents)
-        self._positions = {document.id: at for at, document in enumerate(inputs.documents)}
 
     def add(self, row: Case) -> None:
         expect, is_case = row.expect or Expectations(), row.id in self._asked
@@ -149,55 +144,45 @@ class _Reliance:
             return
         found = apply_cut(row.reply.retrieved or (), (case_cut if is_case else trace_cut)(self._suite))[0]
         if is_case and self._suite.target.searches:
-            self._add_searched(expect, self._at(document.id for document in found))
+            self._add_searched(expect, self._search.named(document.id for document in found))
         else:
             self._add_recorded(expect, row.reply.answer or "", found)
 
     def _add_unasked(self, expect: Expectations) -> None:
-        wanted = self._wanted(expect)
+        wanted = self._search.wanted(expect)
         self._need_if_alone(wanted)
-        self._need_if_alone({at for passage in expect.passage for at in self._search.overlapping(passage)})
+        self._need_if_alone(self._search.overlapping(expect.passage))
         for fact in expect.fact:
-            holders = set(self._search.asserting(fact, wanted))
+            holders = set(self._search.holders(fact, wanted))
             self._need_if_alone(holders & wanted or holders, fact)
 
     def _add_searched(self, expect: Expectations, found: set[int]) -> None:
         """Another document takes a deleted one's place, so a deletion counts only if none could serve."""
         facts = expect.fact if self._suite.fact_in != "answer" else ()
-        holders = [self._holders(fact, found) for fact in facts]
+        holders = [self._search.asserting(fact, found) for fact in facts]
         for fact, own in zip(facts, holders, strict=True):
             if len(own) == 1:
                 self.facts[min(own)].append(fact)
         if all(holders):  # else it fails already, and may be no worse for a deletion
-            passages = {at for passage in expect.passage for at in self._search.overlapping(passage)}
             anywhere = (own.union(self._search.holding(fact)) for fact, own in zip(facts, holders, strict=True))
-            for serving in (self._wanted(expect), passages, *anywhere):
+            for serving in (self._search.wanted(expect), self._search.overlapping(expect.passage), *anywhere):
                 self._need_if_alone(serving if serving <= found else set())
 
     def _add_recorded(self, expect: Expectations, answer: str, found: Sequence[Retrieved]) -> None:
         """Only a document given by its bare id is read from the corpus."""
-        read = self._at(document.id for document in found if document.text is None)
+        read = self._search.named(document.id for document in found if document.text is None)
         facts = list(expect.fact) if self._suite.fact_in != "answer" else []
         if answer and read and Grounding.of(self._suite).rules != "none":
             self.needed |= read
             facts += [(figure.text,) for figure in figures_in(answer)]
         for fact in facts:
             if not any(holds_fact(rendered(document.text), fact) for document in found if document.text):
-                self._need_if_alone(self._holders(fact, read), fact)
+                self._need_if_alone(self._search.asserting(fact, read), fact)
 
     def _need_if_alone(self, holders: set[int], fact: Fact = ()) -> None:
         if len(holders) == 1:
             self.needed |= holders
             self.facts[min(holders)] += [fact] if fact else []
-
-    def _holders(self, fact: Fact, among: set[int]) -> set[int]:
-        return {at for at in among if holds_fact(rendered(self._documents[at].content), fact)}
-
-    def _wanted(self, expect: Expectations) -> set[int]:
-        return self._at(name for name, grade in (expect.expected or {}).items() if grade > 0)
-
-    def _at(self, names: Iterable[str]) -> set[int]:
-        return {self._positions[name] for name in map(self._ids.find, names) if name in self._positions}
 
 
 def _guarded_figures(figures: Sequence[Figure], facts: Iterable[Fact]) -> set[int]:
@@ -260,14 +245,10 @@ def _plain(text: str) -> str:
     return _OVERLOOKED.sub(lambda found: " " if found[0] == "-" else "", text)
 
 
-def _gap_as_json(gap: Gap, draft: CaseRow | None) -> dict[str, object]:
+def _gap_as_json(gap: Gap, draft: CaseRow | None) -> Mapping[str, object]:
     """Without a draft, the suite is redacted, and only the place is told."""
     document, figure = gap.document, gap.figure
-    place: dict[str, object] = {
-        "kind": "number" if figure else "deletion",
-        "file": document.file,
-        "line": document.line,
-    }
+    place = {"kind": "number" if figure else "deletion", "file": document.file, "line": document.line}
     if draft is None:
         return place
     change = {"before": figure.text, "after": _changed(figure)} if figure else {}
@@ -285,11 +266,8 @@ def _gap_lists(coverage: SuiteCoverage) -> Iterator[list[str]]:
         (gap.document, quote(gap.document.title or gap.document.text, 70)) for gap in coverage.gaps if not gap.figure
     ]
     yield _listed(f"{coverage.suite.name}: {counted(len(deleted), 'document')} could be deleted unnoticed", deleted)
-    missed: dict[str, tuple[Document, list[str]]] = {}
-    for gap in coverage.gaps:
-        if gap.figure:
-            missed.setdefault(gap.document.id, (gap.document, []))[1].append(gap.figure.text)
-    changed = [(document, quote_all(dict.fromkeys(numbers), 6)) for document, numbers in missed.values()]
+    numbers = groupby((gap for gap in coverage.gaps if gap.figure), lambda gap: gap.document)
+    changed = [(it, quote_all(dict.fromkeys(gap.figure.text for gap in own if gap.figure), 6)) for it, own in numbers]
     count = counted(coverage.numbers.tried - coverage.numbers.caught, "number")
     yield _listed(f"{coverage.suite.name}: {count} could change with no case failing", changed)
 
@@ -302,8 +280,8 @@ def _listed(heading: str, details: Sequence[tuple[Document, str]]) -> list[str]:
 
 def _totals(coverage: SuiteCoverage) -> Iterator[str]:
     suite, overall = coverage.suite, coverage.overall
-    if coverage.skipped:
-        yield f"{suite.name}: skipped, as it {coverage.skipped}"
+    if not suite.corpus:
+        yield f"{suite.name}: skipped, as it has no corpus"
         return
     kind = suite.target.type if suite.cases else "traces" if suite.traces else "documents"
     yield f"{suite.name} ({kind}): the gate catches {_percent(overall)} of {counted(overall.tried, 'edit')}"

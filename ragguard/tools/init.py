@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, cast
 
@@ -30,22 +29,13 @@ from ragguard.system.store import costs_name, write_whole
 from ragguard.system.tree import WorkingTree, as_text
 from ragguard.targets.search import Bm25Search
 from ragguard.text.languages import detect_language, reading_as
-from ragguard.tools import ci_setup
+from ragguard.tools import ci_setup, starter_cases
 from ragguard.tools.build import draft_cases
-from ragguard.tools.case_files import CaseRow, as_yaml_entry
+from ragguard.tools.case_files import CaseRow, write_cases
 from ragguard.tools.layout import table
 from ragguard.tools.pin import declines
-from ragguard.tools.selection import WITHOUT_TOPICS, Rules, Selector, spread, usual_quota
-from ragguard.tools.starter_cases import (
-    EXAMPLE_CASES,
-    EXAMPLE_FAQ,
-    TOP_K,
-    faq_cases,
-    is_entry,
-    is_faq,
-    is_page,
-    own_questions,
-)
+from ragguard.tools.selection import THRESHOLD, WITHOUT_TOPICS, Rules, Selector, spread, usual_quota
+from ragguard.tools.starter_cases import TOP_K, faq_cases, is_entry, is_faq, is_page, own_questions
 
 CASES_FILE = "ragguard.cases.yaml"
 SCHEMA_FILE = "ragguard.schema.json"  # a copy, so that editors need no network and no path of one machine
@@ -74,8 +64,6 @@ _APP_HEADING = """\
 
 """
 
-Row = dict[str, Any]
-
 
 class Request(Struct, frozen=True):
     """What the command line names. Paths are from the working directory."""
@@ -96,7 +84,7 @@ class Project(Struct):
     warnings: list[Problem] = []
     skipped: list[str] = []  # files in the folder that hold no document
     settings: dict[str, Any] = {}  # of its one suite
-    cases: list[Row] = []
+    cases: list[CaseRow] = []
     written: list[str] = []
     variables: list[str] = []  # that stand for the keys in the app's URL
     failing: int = 0
@@ -117,15 +105,16 @@ def start_project(manifest: Path, request: Request, options: Options) -> Project
         remedy = "init overwrites nothing, so move it away, or run init in another folder"
         raise InputError(*(Problem(as_text(name), 0, "already exists", remedy) for name in taken))
     if request.docs:
-        project = _planned(request, request.docs, folder)
-        files = {CASES_FILE: _cases_text(project)} if project.cases else {}
+        project, files = _planned(request, request.docs, folder), {}
     else:
         project = Project(request, settings={"corpus": EXAMPLE_FILE, "cases": CASES_FILE})
-        files = {EXAMPLE_FILE: EXAMPLE_FAQ, CASES_FILE: EXAMPLE_CASES}
+        files = {EXAMPLE_FILE: starter_cases.EXAMPLE_FAQ, CASES_FILE: starter_cases.EXAMPLE_CASES}
     files[manifest.name] = _manifest_text(project)
     if not os.path.lexists(folder / SCHEMA_FILE):
         files[SCHEMA_FILE] = schema_path("manifest").read_text(encoding="utf-8")
     try:
+        if project.cases:
+            write_cases(folder / CASES_FILE, project.cases, _APP_HEADING if request.app else _FAQ_HEADING)
         for name, content in files.items():
             write_whole(folder / name, content.encode("utf-8", "replace"))
         _record(load_manifest(manifest), project, options)
@@ -144,27 +133,29 @@ def _planned(request: Request, docs: str, folder: Path) -> Project:
     language = cast("Language", detect_language(document.content for document in documents))
     if not (own := own_questions(documents)):
         raise bad_input(as_text(docs), 0, "holds no words", "name the folder or file of your documents")
+    selector = Selector(project.log)
+    asked = selector.selected(selector.decide(Rules(THRESHOLD, usual_quota(project.log))))
     if request.app:
         from ragguard.tools.probe import probe_app  # which loads the HTTP client
 
         # The documents surely answer their own question, so the reply to it shows where the sources are.
         target, project.variables = probe_app(request.app, own[0], folder)
         settings["target"] = target | ({"concurrency": _CONCURRENCY} if "url" in target else {})
-        asked = _selected(project.log) or [Utterance(own[at]) for at in spread(range(len(own)), WITHOUT_TOPICS)]
+        asked = asked or [Utterance(own[at]) for at in spread(range(len(own)), WITHOUT_TOPICS)]
         project.cases = list(map(_pinned, draft_cases(asked, mask, (), ())))
     else:
         with reading_as(language):
             project.cases = faq_cases(documents, Bm25Search(language=language)) if is_faq(documents) else []
         # Built-in search gives no answer to hold a question to, so each gets the document that comes first.
-        drafts = draft_cases(_selected(project.log), mask, documents, {it["id"] for it in project.cases}, language)
-        project.cases += (_pinned(it) | ({} if it.expected else {"unanswerable": True}) for it in drafts)
+        drafts = draft_cases(asked, mask, documents, {it.id for it in project.cases}, language)
+        project.cases += (structs.replace(_pinned(it), unanswerable=not it.expected) for it in drafts)
         if project.cases:
             settings["target"] = {"type": "bm25", "top_k": TOP_K}
     if language != "english":
         (settings["target"] if project.cases and not request.app else settings)["language"] = language
     if project.cases:
         settings["cases"] = CASES_FILE
-    if any("pinned" not in case for case in project.cases) or (request.app and not project.log):
+    if not all(case.pinned for case in project.cases) or (request.app and not project.log):
         settings["lint"] = {"ignore": ["copied-question", "duplicate-question"]}
     return project
 
@@ -192,17 +183,8 @@ def _relative(path: str, folder: Path) -> str:
         return str(Path(path).absolute())
 
 
-def _selected(log: Sequence[Utterance]) -> list[Utterance]:
-    decisions = Selector(log).decide(Rules(Fraction(4, 5), usual_quota(log)))
-    return [message for message, decision in zip(log, decisions, strict=True) if decision.selected]
-
-
-def _pinned(draft: CaseRow) -> Row:
-    return structs.replace(draft, draft=False, note=None).fields() | {"pinned": True}
-
-
-def _cases_text(project: Project) -> str:
-    return (_APP_HEADING if project.request.app else _FAQ_HEADING) + "\n".join(map(as_yaml_entry, project.cases))
+def _pinned(draft: CaseRow) -> CaseRow:
+    return structs.replace(draft, pinned=True, draft=False, note=None)
 
 
 def _manifest_text(project: Project) -> str:
@@ -236,9 +218,9 @@ def _record(manifest: Manifest, project: Project, options: Options) -> None:
             "ragguard: the app declined every question; nothing was written. Check that it has its documents"
         )
     if errors:
-        for case in (case for case in project.cases if case["id"] in errors):
-            case["draft"] = case.pop("pinned")
-        write_whole(manifest.folder / CASES_FILE, _cases_text(project).encode("utf-8", "replace"))
+        for case in (case for case in project.cases if case.id in errors):
+            case.draft, case.pinned = True, False
+        write_cases(manifest.folder / CASES_FILE, project.cases, _APP_HEADING)
     project.errors = list(errors.values())
     project.reply = next((reply for _, reply in replies if reply.retrieved), None)
     project.failing = sum(line.status == "fail" for line in plan.baseline.suites.get(project.suite, {}).values())
@@ -253,10 +235,8 @@ def describe(project: Project, manifest: Path, named: str | None) -> str:
         trial = f"delete {'a page' if any(map(is_page, project.documents)) else 'an entry'} from {docs}"
         then = "Then see whether each answer is right: ragguard review" if project.request.app else _ADD_THE_APP
     else:
-        found, trial = (
-            "Set up an example: the FAQ of a swimming pool, and its cases.",
-            f"change $7 to $9 in {EXAMPLE_FILE}",
-        )
+        found = "Set up an example: the FAQ of a swimming pool, and its cases."
+        trial = f"change $7 to $9 in {EXAMPLE_FILE}"
         then = "To start from your own documents, delete these files and run: ragguard init YOUR-DOCS"
     parts = [
         found,
@@ -292,11 +272,10 @@ def _documents(project: Project, docs: str) -> Iterator[str]:
 
 def _suite(project: Project) -> list[str]:
     rows = [("documents", "a lost or garbled one fails the gate; a changed figure, name or negation is listed")]
-    own = [case for case in project.cases if "pinned" not in case and "draft" not in case]
-    if own:
-        figures = sum("fact" in case for case in own)
+    if own := [case for case in project.cases if not case.pinned and not case.draft]:
+        figures = sum(bool(case.fact) for case in own)
         rows.append(("cases", f"{len(own):,} easy ones in the FAQ's own words, {figures:,} of them with figures"))
-    if pinned := sum("pinned" in case for case in project.cases):
+    if pinned := sum(case.pinned for case in project.cases):
         origin = f"the log's {counted(len(project.log), 'message')}" if project.log else "the documents' own questions"
         held = "your app's answers today" if project.request.app else "what built-in search finds today"
         rows.append(("cases", f"{pinned:,} pinned, from {origin}, and held to {held}"))

@@ -26,6 +26,7 @@ from ragguard.system.privacy import Privacy
 from ragguard.text.languages import reading_as
 from ragguard.text.markup import read_answer
 from ragguard.text.refusals import is_pure_refusal
+from ragguard.tools.case_files import one_or_all
 from ragguard.tools.corpus_search import figures_in
 from ragguard.tools.splicing import CaseEdit, Fields
 
@@ -44,7 +45,7 @@ class Pin(Struct, frozen=True):
     facts: list[str] = []  # for a `fact` that a person left empty
 
     def edit(self, *, pinned: bool) -> CaseEdit:
-        fillers: Fields = {"fact": self.facts if self.facts[1:] else self.facts[0]} if self.facts else {}
+        fillers: Fields = {"fact": one_or_all(self.facts)} if self.facts else {}
         added = (self.fields or {}) | ({"pinned": True} if pinned else {})
         return CaseEdit(self.case, unmark="draft", added=added, fillers=fillers)
 

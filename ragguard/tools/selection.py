@@ -28,13 +28,12 @@ from ragguard.system.privacy import Privacy
 WordSet = tuple[str, ...]  # each word once; a tuple takes a fifth of a set's memory
 Status = Literal["kept", "repeat", "cross_topic"]
 
+THRESHOLD = Fraction(4, 5)  # for `validate` too, so that a built set passes
 PER_TOPIC = 3
 WITHOUT_TOPICS = 50
 CLOSE = 0.9  # the least cosine between paraphrases
 MOST_MESSAGES = 50_000  # each is compared with all before it
 _BLOCK = 256
-# With this few candidates left on a shelf, comparing each is quicker than going through more words.
-_FEW = 3
 _EMOJI_MARKS = "\ufe0e\ufe0f\u20e3"
 
 
@@ -52,60 +51,50 @@ def _defeats_word_pattern(char: str) -> bool:
     return (category[0] == "M" and char not in _EMOJI_MARKS) or (category == "Lo" and char >= "\u0e00")
 
 
-def word_counts(sets: Iterable[WordSet]) -> Counter[str]:
-    """How many of `sets` hold each word."""
-    return Counter(chain.from_iterable(sets))
+def _positions(bits: int) -> Iterator[int]:
+    """Those of the bits that are set, from the lowest."""
+    while bits:
+        lowest = bits & -bits
+        bits ^= lowest
+        yield lowest.bit_length() - 1
 
 
-class _Shelf:
+class _Shelf(Struct):
     """The sets of one size."""
 
-    def __init__(self) -> None:
-        self.members: list[tuple[int, WordSet]] = []
-        self.holders: dict[str, int] = {}  # bit n stands for members[n]
+    keys: list[int] = []
+    holders: dict[str, int] = {}  # bit n stands for keys[n]
 
-    def candidates(self, rarest_first: list[str], spare: int) -> int:
-        """The bits of every member that lacks at most `spare` of the words, and perhaps of a few others."""
-        holding = [(1 << len(self.members)) - 1]  # holding[n]: the members with at least n of the words so far
-        needed = -spare
-        for holders in map(self.holders.get, rarest_first):
-            needed += 1
+    def sharing(self, rarest_first: list[str], needed: int) -> int:
+        """The bits of the sets that hold at least `needed` of the words."""
+        holding = [(1 << len(self.keys)) - 1]  # holding[n]: the sets with at least n of the words so far
+        for so_far, holders in enumerate(map(self.holders.get, rarest_first), needed - len(rarest_first) + 1):
             if holders:
                 best = holding[-1] & holders
-                for count in range(len(holding) - 1, needed - 1 if needed > 0 else 0, -1):
+                for count in range(len(holding) - 1, so_far - 1 if so_far > 0 else 0, -1):
                     holding[count] |= holding[count - 1] & holders
                 if best:
                     holding.append(best)
-            if needed >= len(holding):
+            if so_far >= len(holding):  # no set could have enough, even with all the words that are left
                 return 0
-            if needed > 1 and holding[needed].bit_count() <= _FEW:
-                break
-        return holding[max(needed, 0)]
-
-    def picked(self, bits: int) -> Iterator[tuple[int, WordSet]]:
-        while bits:
-            place = bits.bit_length() - 1
-            bits ^= 1 << place
-            yield self.members[place]
+        return holding[needed]
 
 
 class SimilarityIndex:
-    """`counts` must come from `word_counts` over every set that will be added or looked up."""
+    """`sets` are all those that will be added or looked up."""
 
-    def __init__(self, threshold: Fraction, counts: Counter[str]) -> None:
+    def __init__(self, threshold: Fraction, sets: Iterable[WordSet]) -> None:
         self._numerator, self._denominator = threshold.as_integer_ratio()
-        self._counts = counts
-        self._shelves: dict[int, _Shelf] = {}
+        self._counts = Counter(chain.from_iterable(sets))
+        self._shelves: defaultdict[int, _Shelf] = defaultdict(_Shelf)
         self._sizes: list[int] = []
 
     def add(self, key: int, words: WordSet) -> None:
-        size = len(words)
-        if size not in self._shelves:
-            self._shelves[size] = _Shelf()
-            insort(self._sizes, size)
-        shelf = self._shelves[size]
-        bit, holders, counts = 1 << len(shelf.members), shelf.holders, self._counts
-        shelf.members.append((key, words))
+        if len(words) not in self._shelves:
+            insort(self._sizes, len(words))
+        shelf = self._shelves[len(words)]
+        bit, holders, counts = 1 << len(shelf.keys), shelf.holders, self._counts
+        shelf.keys.append(key)
         for word in words:
             if counts[word] > 1:  # no other set will ask for an order number
                 holders[word] = holders.get(word, 0) | bit
@@ -118,18 +107,16 @@ class SimilarityIndex:
         found: list[int] = []
         for other in self._sizes[bisect_left(self._sizes, smallest) : bisect_right(self._sizes, largest)]:
             # shared / (size + other - shared) >= top / bottom, solved for `shared` and rounded up
-            needed = -(-(size + other) * top // (top + bottom))
-            shelf = self._shelves[other]
-            if bits := shelf.candidates(rarest_first, size - needed):
-                own = set(words)
-                found += [key for key, theirs in shelf.picked(bits) if len(own.intersection(theirs)) >= needed]
+            needed, shelf = -(-(size + other) * top // (top + bottom)), self._shelves[other]
+            if bits := shelf.sharing(rarest_first, needed):
+                found += (shelf.keys[at] for at in _positions(bits))
         return sorted(found)
 
 
-def near_duplicates(texts: Iterable[str], threshold: Fraction) -> Iterator[tuple[int, int]]:
+def near_duplicates(texts: Iterable[str]) -> Iterator[tuple[int, int]]:
     """The position of each text that is like an earlier, original one, with that one's position."""
     sets = list(map(word_set, texts))
-    index = SimilarityIndex(threshold, word_counts(sets))
+    index = SimilarityIndex(THRESHOLD, sets)
     for position, own in enumerate(sets):
         if earlier := index.matches(own):
             yield position, earlier[0]
@@ -186,40 +173,43 @@ class Selector:
     def __init__(
         self, messages: Sequence[Utterance], existing: Sequence[Case] = (), embedder: Embedder | None = None
     ) -> None:
-        self.messages = messages
-        self.existing = existing
-        # In both lists, and in the index, the existing cases come first.
+        self.messages, self.existing, self.embedder = messages, existing, embedder
+        # In these lists, and in the index, the existing cases come first.
         self._topics = [case.topic for case in existing] + [message.topic for message in messages]
         texts = [*(_said(it.question, it.history) for it in existing), *(_said(it.text, it.history) for it in messages)]
         self._sets = list(map(word_set, texts))
-        self._masked = self._masked_sets() if existing else {}
-        self._counts = word_counts([*self._sets, *self._masked.values()])
-        self.embedder = embedder
-        self._paraphrases = embedder and _Paraphrases(embedder, texts)
+        self._paraphrases = _paraphrases(embedder, texts) if embedder else []
+        # A case was masked when it was written, so the message it came from matches it only when masked too.
+        new, mask = enumerate(texts[len(existing) :] if existing else (), len(existing)), Privacy().text
+        self._masked = {key: word_set(masked) for key, text in new if (masked := mask(text)) != text}
 
     def decide(self, rules: Rules) -> list[Decision]:
         """One decision for each message, in file order."""
-        index = SimilarityIndex(rules.threshold, self._counts)
+        index = SimilarityIndex(rules.threshold, chain(self._sets, self._masked.values()))
         first = len(self.existing)
         for key in range(first):
             index.add(key, self._sets[key])
-        decisions, kept = [], bytearray([1] * first + [0] * len(self.messages))
-        for key in range(first, len(self._sets)):
-            topic, matches = self._topics[key], self._matches(index, key)
+        decisions, kept = [], (1 << first) - 1  # a bit for each key, where there are paraphrases to look for
+        for row, key in enumerate(range(first, len(self._sets)), 1):
+            topic, matches = self._topics[key], index.matches(self._sets[key])
+            if key in self._masked:
+                matches = sorted({*matches, *(m for m in index.matches(self._masked[key]) if m < first)})
             if self._paraphrases:
-                matches += self._paraphrases.among(kept, key)
+                matches += _positions(self._paraphrases[key] & kept)
             # A case without a topic belongs to any, and so does a message in a log without topics.
             own = [m for m in matches if self._topics[m] == topic or (m < first and None in (topic, self._topics[m]))]
-            if own:
-                decisions.append(self._dropped(key, "repeat", own[0]))
-            elif matches and not rules.keep_cross_topic:
-                decisions.append(self._dropped(key, "cross_topic", matches[0]))
-            else:
-                index.add(key, self._sets[key])
-                kept[key] = 1
-                decisions.append(Decision(key - first + 1, "kept", None, False))
+            if own or (matches and not rules.keep_cross_topic):
+                decisions.append(self._dropped(row, "repeat" if own else "cross_topic", (own or matches)[0]))
+                continue
+            decisions.append(Decision(row, "kept", None, False))
+            index.add(key, self._sets[key])
+            if self._paraphrases:
+                kept |= 1 << key
         self._select(decisions, rules.per_topic)
         return decisions
+
+    def selected(self, decisions: Sequence[Decision]) -> list[Utterance]:
+        return [self.messages[decision.row - 1] for decision in decisions if decision.selected]
 
     def _select(self, decisions: Sequence[Decision], per_topic: int) -> None:
         repeats = Counter(it.duplicate_of for it in decisions if it.status == "repeat")
@@ -232,43 +222,23 @@ class Selector:
             for row in spread(own, per_topic - taken[topic], repeats.__getitem__):
                 decisions[row - 1].selected = True
 
-    def _matches(self, index: SimilarityIndex, key: int) -> list[int]:
-        matches = index.matches(self._sets[key])
-        if key in self._masked:
-            return sorted({*matches, *(m for m in index.matches(self._masked[key]) if m < len(self.existing))})
-        return matches
-
-    def _masked_sets(self) -> dict[int, WordSet]:
-        """A case was masked when it was written, so the message it came from matches it only when masked too."""
-        texts = enumerate((_said(message.text, message.history) for message in self.messages), len(self.existing))
-        mask = Privacy().text
-        return {key: word_set(masked) for key, text in texts if (masked := mask(text)) != text}
-
-    def _dropped(self, key: int, status: Status, match: int) -> Decision:
-        first = len(self.existing)
-        if match < first:
-            return Decision(key - first + 1, status, None, False, self.existing[match].id)
-        return Decision(key - first + 1, status, match - first + 1, False)
+    def _dropped(self, row: int, status: Status, match: int) -> Decision:
+        if match < len(self.existing):
+            return Decision(row, status, None, False, self.existing[match].id)
+        return Decision(row, status, match - len(self.existing) + 1, False)
 
 
-class _Paraphrases:
-    """Finds the messages that say the same in other words, for `build --model`."""
+def _paraphrases(embedder: Embedder, texts: Sequence[str]) -> list[int]:
+    """For each text, a bit for each earlier one that says the same in other words."""
+    if len(texts) > MOST_MESSAGES:
+        message = f"--model compares up to {MOST_MESSAGES:,} messages, and there are {len(texts):,}"
+        raise bad_input("", 0, message, "give it a sample of them", "limit")
+    import numpy as np
 
-    def __init__(self, embedder: Embedder, texts: Sequence[str]) -> None:
-        if len(texts) > MOST_MESSAGES:
-            message = f"--model compares up to {MOST_MESSAGES:,} messages, and there are {len(texts):,}"
-            raise bad_input("", 0, message, "give it a sample of them", "limit")
-        import numpy as np
-
-        vectors: Any = embedder.vectors(texts) if texts else []
-        self._close: list[Any] = []  # for each text, a bit for each one before it
-        for start in range(0, len(texts), _BLOCK):
-            block = cosines(vectors[start : start + _BLOCK], vectors[: start + _BLOCK].T) >= CLOSE
-            self._close += [np.packbits(row[:at]) for at, row in enumerate(block, start)]
-
-    def among(self, kept: bytearray, at: int) -> list[int]:
-        """The positions of the earlier texts that mean the same as this one, of those that `kept` marks with a 1."""
-        import numpy as np
-
-        found: list[int] = (np.unpackbits(self._close[at], count=at) & kept[:at]).nonzero()[0].tolist()
-        return found
+    vectors: Any = embedder.vectors(texts) if texts else []
+    close: list[int] = []
+    for start in range(0, len(texts), _BLOCK):
+        block = cosines(vectors[start : start + _BLOCK], vectors[: start + _BLOCK].T) >= CLOSE
+        packed = (np.packbits(row[:at], bitorder="little") for at, row in enumerate(block, start))
+        close += (int.from_bytes(bits.tobytes(), "little") for bits in packed)
+    return close

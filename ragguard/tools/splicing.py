@@ -1,4 +1,4 @@
-"""Finds where a case stands in a YAML, JSON or CSV text, and the changes to that text which make an edit."""
+"""Finds where a case stands in a YAML or JSON text, and the changes to that text which make an edit."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
-from itertools import islice
 from typing import Any, NamedTuple
 
 import yaml
@@ -17,17 +16,14 @@ from msgspec import Struct, structs
 from ragguard.core.results import Update
 from ragguard.core.rows import Case, Expectations
 from ragguard.core.wording import quote
+from ragguard.core.words import common_start
 from ragguard.load.columns import fit_layout
 from ragguard.load.fields import Layout
 from ragguard.load.input_file import InputFile
-from ragguard.load.tables import HEADER_SEARCH_ROWS
-from ragguard.load.values import escape_formula, unescape_formula
 
 Fields = dict[str, str | bool | list[str]]
 
-RECORD_FORMATS = ("yaml", "json", "jsonl", "promptfoo", "llamaindex")
-TABLE_FORMATS = ("csv", "tsv")
-_ROWS_SAMPLED = 100  # a column whose name does not tell is known by its cells
+JSON = "json"
 
 
 class RewriteError(Exception):
@@ -89,7 +85,7 @@ class Lines:
 
     def __init__(self, text: str) -> None:
         self._ends = [match.end() for match in re.finditer(r"\r*\n|\r", text)]
-        self.ending = next(iter(re.findall(r"\r?\n|\r", text[: self._ends[0]] if self._ends else "")), "\n")
+        self.ending = first[0] if (first := re.search(r"\r?\n|\r", text)) else "\n"
 
     def at(self, offset: int) -> int:
         return bisect_right(self._ends, offset) + 1
@@ -116,16 +112,14 @@ def replaced_item(text: str, old: str, new: str) -> str:
     return re.sub(item, lambda match: match[1] + match[2] + new, text)
 
 
-def difference(old: str, new: str) -> tuple[str, str]:
+def _difference(old: str, new: str) -> tuple[str, str]:
     """The words in which two texts differ, from the first to the last."""
     before, after = old.split(" "), new.split(" ")
-    shortest = min(len(before), len(after))
-    head = next((n for n in range(shortest) if before[n] != after[n]), shortest)
-    tail = next((n for n in range(shortest - head) if before[-n - 1] != after[-n - 1]), shortest - head)
+    head = common_start(before, after)
+    tail = common_start(before[head:][::-1], after[head:][::-1])
     return " ".join(before[head : len(before) - tail]), " ".join(after[head : len(after) - tail])
 
 
-JSON = "json"
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s\[\]{},:"\ufeff]+', re.DOTALL)
 
 
@@ -225,18 +219,20 @@ class Records:
         """The fields for which the case has a key of its own."""
         return self._layout(self._row(case)).places.keys()
 
-    def splices(self, edit: CaseEdit) -> list[Splice]:
+    def splices(self, edit: CaseEdit) -> Iterator[Splice]:
         row = self._row(edit.case)
         places = self._layout(row).places
-        found = [splice for update in edit.updates for splice in self._updated(row, update, edit.updates)]
-        found += [
-            self._removed(row, at) for name in edit.dropped if name not in edit.added for at in places.get(name, ())
-        ]
+        for update in edit.updates:
+            yield from self._updated(row, update, edit.updates)
+        yield from (self._removed(row, at) for name in {*edit.dropped} - {*edit.added} for at in places.get(name, ()))
         for name in edit.added.keys() & places.keys():
             at = places[name][0]
-            found.append(Splice(row.keys[at].end, row.values[at].end, self._after_key(row, at, edit.added[name])))
-        new = {name: value for name, value in edit.added.items() if name not in places}
-        return [*found, self._unmarked(row, edit.unmark, new)] if edit.unmark else found
+            yield Splice(row.keys[at].end, row.values[at].end, self._after_key(row, at, edit.added[name]))
+        if edit.unmark:
+            if edit.unmark not in places:
+                raise RewriteError(f"its {edit.unmark} mark is not written in the case itself")
+            new = {name: value for name, value in edit.added.items() if name not in places}
+            yield self._unmarked(row, places[edit.unmark][0], new)
 
     def completed(self, splices: list[Splice]) -> list[Splice]:
         return splices
@@ -259,27 +255,26 @@ class Records:
             raise RewriteError("the case is not written as a mapping of its own")
         return row
 
-    def _updated(self, row: Node, update: Update, together: tuple[Update, ...]) -> list[Splice]:
+    def _updated(self, row: Node, update: Update, together: tuple[Update, ...]) -> Iterator[Splice]:
         layout = self._layout(row)
         others = {place for places in layout.places.values() for place in places}
         places = layout.places.get(update.field) or [at for at in range(len(row.keys)) if at not in others]
-        found = []
-        for node in (node for place in places for node in row.values[place].walk() if node.text):
-            if replaced_item(text := node.text or "", update.old, update.new) != text or text == update.old:
-                for each in (each for each in together if each.field == update.field):
-                    text = each.new if text == each.old else replaced_item(text, each.old, each.new)
-                found.append((node.text != update.old, Splice(node.start, node.end, self._respelt(node, text))))
-        if not found:
+        texts = {node: node.text for place in places for node in row.values[place].walk() if node.text}
+        holding = [node for node, text in texts.items() if replaced_item(text, update.old, update.new) != text]
+        if not holding:
             raise RewriteError(f"{quote(update.old)} is not written in the case itself")
         # A text that lists several values is looked into only if no value is the whole of one.
-        return [splice for is_part, splice in found if is_part == min(found)[0]]
+        for node in [node for node in holding if node.text == update.old] or holding:
+            text = texts[node]
+            for each in (each for each in together if each.field == update.field):
+                text = replaced_item(text, each.old, each.new)
+            yield Splice(node.start, node.end, self._respelt(node, text))
 
     def _respelt(self, node: Node, text: str) -> str:
         """The scalar with another value: in its own style, and with its own line breaks, where those can hold it."""
         written = self._text[node.start : node.end]
-        old, new = difference(node.text or "", text)
-        is_bare_json = node.style == JSON and not written.startswith('"')
-        if is_bare_json:
+        old, new = _difference(node.text or "", text)
+        if node.style == JSON and not written.startswith('"'):  # a number
             return text if re.fullmatch(r"[1-9]\d{0,14}", text) else _scalar(text, JSON)
         stays_plain = node.style or (not _NOT_TEXT.fullmatch(text) or _NOT_TEXT.fullmatch(node.text or ""))
         is_safe = node.style in ("|", ">") or (_PLAIN.fullmatch(new) and "'" not in new) or _same_signs(old, new)
@@ -288,11 +283,8 @@ class Records:
         anchor = re.match(r"(?:&\S+\s+)?", written)
         return (anchor[0] if anchor else "") + _scalar(text, node.style)
 
-    def _unmarked(self, row: Node, mark: str, new: Fields) -> Splice:
+    def _unmarked(self, row: Node, at: int, new: Fields) -> Splice:
         """Puts the new fields where the mark stood, so that the comments round it stay in place."""
-        if not (places := self._layout(row).places.get(mark)):
-            raise RewriteError(f"its {mark} mark is not written in the case itself")
-        at = places[0]
         if not new:
             return self._removed(row, at)
         pairs = (_scalar(name, _style(row, at)) + self._after_key(row, at, value) for name, value in new.items())
@@ -348,112 +340,3 @@ def _scalar(text: str, style: str | None) -> str:
     if style == "'" and text.isprintable():
         return "'" + text.replace("'", "''") + "'"
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
-
-
-class Cell(NamedTuple):
-    start: int
-    end: int
-    text: str
-    is_quoted: bool
-
-
-class _NewCell(Splice):
-    """A cell of a column that the file lacks. It starts at the end of its row, and `end` counts the new columns."""
-
-
-class Table:
-    """Cases that are rows of a CSV or TSV file."""
-
-    def __init__(self, text: str, file: InputFile) -> None:
-        lines = Lines(text)
-        tops = {
-            separator: [[cell.text.strip() for cell in row] for row in islice(_rows(text, separator), _ROWS_SAMPLED)]
-            for separator in ",\t;|"
-        }
-        headers = (
-            (fit_layout(file, names, top[at + 1 :]), separator, at)
-            for separator, top in tops.items()
-            for at, names in enumerate(top[:HEADER_SEARCH_ROWS])
-        )
-        found = max((it for it in headers if it[0].has("question")), key=lambda it: len(it[0].places), default=None)
-        if found is None:
-            raise RewriteError("it has no row of column names")
-        self._layout, self._separator, at = found
-        self._header, *rows = islice(_rows(text, self._separator), at, None)
-        self._rows = {lines.at(row[0].start): row for row in rows if any(cell.text for cell in row)}
-        self._new_columns: list[str] = []
-
-    def keys_of(self, case: Case) -> Collection[str]:
-        """None: an empty cell asks for nothing, as every row has the column."""
-        return ()
-
-    def splices(self, edit: CaseEdit) -> list[Splice]:
-        if not (row := self._rows.get(edit.case.line)):
-            raise RewriteError("its row is quoted in an unusual way")
-        texts: dict[int, str] = {}
-        for update in edit.updates:
-            places = [place for place in self._layout.places.get(update.field, ()) if place < len(row)]
-            before = {place: texts.get(place, unescape_formula(row[place].text)) for place in places}
-            after = {place: replaced_item(text, update.old, update.new) for place, text in before.items()}
-            if after == before:
-                raise RewriteError(f"{quote(update.old)} is not written in the case's own row")
-            for place in (place for place in places if after[place] != before[place]):
-                is_whole = before[place].strip() == update.old
-                texts[place] = as_cell(update.field, update.new) if is_whole else after[place]
-        for name in (edit.unmark or "", *edit.dropped):
-            texts |= dict.fromkeys(self._layout.places.get(name, ()), "")
-        for name, value in edit.added.items():
-            texts[self._column(name)] = as_cell(name, value)
-        return [self._splice(row, place, text) for place, text in texts.items()]
-
-    def completed(self, splices: list[Splice]) -> list[Splice]:
-        """Fills each row up to its last new cell, and to the new width if the header grows."""
-        new = {(it.start, it.end): it.text for it in splices if isinstance(it, _NewCell)}
-        done = [it for it in splices if not isinstance(it, _NewCell)]
-        names = [*(cell.text for cell in self._header), *self._new_columns]
-        width = max((place + 1 for _, place in new), default=0)
-        grows, growing = width > len(self._header), {start for start, _ in new}
-        for row in (self._header, *self._rows.values()):
-            end = row[-1].end
-            if grows or end in growing:
-                places = range(len(row), width)
-                cells = names[len(row) : width] if row is self._header else [new.get((end, at), "") for at in places]
-                done.append(Splice(end, end, "".join(self._separator + cell for cell in cells)))
-        return done
-
-    def _column(self, name: str) -> int:
-        if name in self._layout.places:
-            return self._layout.places[name][0]
-        if name not in self._new_columns:
-            self._new_columns.append(name)
-        return len(self._header) + self._new_columns.index(name)
-
-    def _splice(self, row: list[Cell], place: int, text: str) -> Splice:
-        text = escape_formula(text)
-        if (place < len(row) and row[place].is_quoted) or re.search(f'["\r\n{re.escape(self._separator)}]', text):
-            text = '"' + text.replace('"', '""') + '"'
-        return (
-            Splice(row[place].start, row[place].end, text) if place < len(row) else _NewCell(row[-1].end, place, text)
-        )
-
-
-def as_cell(field: str, value: object) -> str:
-    """A text that the reader would take for several is written as a list of one."""
-    if not isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False)
-    cuts = {"fact": r"^[\[{]|[|;\n]", "expected": r"^[\[{]|[|;,\n]"}
-    return as_cell(field, [value]) if field in cuts and re.search(cuts[field], value) else value.strip()
-
-
-def _rows(text: str, separator: str) -> Iterator[list[Cell]]:
-    mark = re.escape(separator)
-    cell = re.compile(rf' *("[^"]*(?:""[^"]*)*"(?={mark}|[\r\n]|\Z)|[^{mark}\r\n]*)({mark}|\r*\n|\r|\Z)')
-    at = int(text.startswith("\ufeff"))
-    row: list[Cell] = []
-    while (at < len(text) or row) and (found := cell.match(text, at)):
-        is_quoted = len(found[1]) > 1 and found[1][0] == found[1][-1] == '"'
-        row.append(Cell(*found.span(1), found[1][1:-1].replace('""', '"') if is_quoted else found[1], is_quoted))
-        at = found.end()
-        if found[2] != separator:
-            yield row
-            row = []

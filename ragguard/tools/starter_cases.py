@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
-from typing import Any
 
 from ragguard.core.ids import derive_id, distinct_ids
 from ragguard.core.rows import INTRODUCTION, Document
@@ -14,6 +13,7 @@ from ragguard.system.privacy import Privacy
 from ragguard.targets.search import Retriever, Search
 from ragguard.text.facts import holds_fact
 from ragguard.text.markup import rendered, without_links
+from ragguard.tools.case_files import CaseRow, one_or_all
 from ragguard.tools.corpus_search import figures_in
 
 MOST_FACTS = 8
@@ -104,7 +104,7 @@ def own_questions(documents: Sequence[Document]) -> list[str]:
     return [question for question in dict.fromkeys(found) if words(question)]
 
 
-def faq_cases(documents: Sequence[Document], search: Search) -> list[dict[str, Any]]:
+def faq_cases(documents: Sequence[Document], search: Search) -> list[CaseRow]:
     """A case for each question of an FAQ, with its entry and its figures. Entries that ask the same share one."""
     privacy = Privacy(documents)
     askers: dict[str, list[Document]] = {}
@@ -128,10 +128,8 @@ def faq_cases(documents: Sequence[Document], search: Search) -> list[dict[str, A
             for fact in _facts(entry, [rendered(found.text or "") for found in ranked if found.id != entry.id])
             if privacy.text(fact) == fact
         ]
-        lists = {"expected": [entry.id for entry in group], "fact": list(dict.fromkeys(facts))[:MOST_FACTS]}
-        case: dict[str, Any] = {"id": name, "question": question, "topic": group[0].topic}
-        case |= {key: values[0] if len(values) == 1 else values for key, values in lists.items()}
-        cases.append({key: value for key, value in case.items() if value})
+        fact = one_or_all(list(dict.fromkeys(facts))[:MOST_FACTS])
+        cases.append(CaseRow(name, question, group[0].topic, one_or_all([entry.id for entry in group]), fact))
     return cases
 
 

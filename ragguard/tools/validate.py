@@ -6,20 +6,17 @@ No app is run and no secret is read.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from fractions import Fraction
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from ragguard.checks.documents import CorpusIds
 from ragguard.core.baseline import Baseline
-from ragguard.core.errors import InputError, Problem, nearest
+from ragguard.core.errors import InputError, Problem, errors_in, nearest
 from ragguard.core.ids import derive_id
 from ragguard.core.rows import Case, Document, Expectations, circumstances
 from ragguard.core.settings import Manifest, Suite
-from ragguard.core.wording import counted, printable, quote, quote_all, without_quoted
+from ragguard.core.wording import counted, printable, quote, quote_all
 from ragguard.core.words import fold, words
 from ragguard.gate.inputs import load_suite, repeated_ids, select_suites
 from ragguard.load import skipped_files
@@ -34,7 +31,8 @@ from ragguard.tools.corpus_search import CorpusSearch
 from ragguard.tools.layout import paragraphs, rest_in_json
 from ragguard.tools.selection import near_duplicates
 
-NEAR_DUPLICATE = Fraction(4, 5)  # as in `build`, so that a built set passes
+MOST_SHOWN = {"error": 100, "warning": 5}  # of one rule
+_COLOURS = {"error": "red", "warning": "yellow"}
 _MOST_GUESSES = 20  # each reads every id in the corpus
 _FEWEST_HOLDERS_OF_A_COMMON_FACT = 3
 
@@ -47,14 +45,12 @@ class Survey:
         self.problems: list[Problem] = []
         self.accepted = {line.id for line in baseline.suites.get(suite.name, {}).values() if line.reason}
         inputs = load_suite(suite, tree, self.problems)
-        self.documents = inputs.documents
-        self.cases = inputs.cases
+        self.documents, self.cases = inputs.documents, inputs.cases
         self.finished = [case for case in inputs.cases if not case.draft]
         self.search = CorpusSearch(inputs.documents)
-        self.positions = {document.id: position for position, document in enumerate(inputs.documents)}
-        self.ids = CorpusIds(inputs.documents)
-        self.is_guarded = inputs.suite.gate.lost_content == "fail"
-        self.reached = set(self.positions if self.is_guarded else ())  # ids of documents; a guard watches them all
+        self.skipped = len(skipped_files(suite.corpus, tree, self.documents))  # files that hold no document
+        self.is_guarded = suite.gate.lost_content == "fail"
+        self.reached = set(range(len(self.documents)) if self.is_guarded else ())  # positions; a guard watches all
         self.traces: list[Case] = []  # without their replies, as a day's log may not fit in memory
         self.unanswered: list[Case] = []
         if suite.cases and suite.recording:
@@ -67,6 +63,9 @@ class Survey:
             trace.reply = None
             self.traces.append(trace)
         self.problems += repeated_ids([*self.cases, *self.traces])
+        self.problems = [it for it in self.problems if it.severity == "error" or it.rule not in suite.lint.ignore]
+        self.counts = {"document": len(self.documents), "case": len(self.cases), "trace": len(self.traces)}
+        self.drafts = sum(row.draft for row in (*self.cases, *self.traces))
 
     @property
     def scored(self) -> Iterator[Case]:
@@ -75,11 +74,7 @@ class Survey:
 
     def holders(self, fact: Sequence[str], expect: Expectations) -> Collection[int]:
         with reading_as(self.suite.spoken):
-            return self.search.asserting(fact, self._named(expect))
-
-    def _named(self, expect: Expectations) -> set[int]:
-        names = (self.ids.find(name) for name, grade in (expect.expected or {}).items() if grade > 0)
-        return {self.positions[name] for name in names if name in self.positions}
+            return self.search.holders(fact, self.search.wanted(expect))
 
     def is_common(self, fact: Sequence[str]) -> bool:
         """Whether half of the corpus holds `fact`, and a corpus too small for that to tell, all of it."""
@@ -90,13 +85,13 @@ class Survey:
         if row.draft or not self.documents:
             return
         if row.expect:
-            self.reached.update(self.documents[at].id for at in self._sought(row.expect))
+            self.reached.update(self._sought(row.expect))
         if row.reply and row.reply.answer:  # grounding holds the answer to today's wording of these
-            self.reached.update(self.ids.find(it.id) or "" for it in row.reply.retrieved or () if it.text is None)
+            self.reached |= self.search.named(it.id for it in row.reply.retrieved or () if it.text is None)
 
     def _sought(self, expect: Expectations) -> Iterator[int]:
         """The documents that a row names, and those that it points to by their text."""
-        named = self._named(expect)
+        named = self.search.wanted(expect)
         yield from named
         for fact in expect.fact:
             holders = self.holders(fact, expect)
@@ -104,8 +99,7 @@ class Survey:
                 yield from holders
         if named:
             return
-        for passage in expect.passage:
-            yield from self.search.overlapping(passage)
+        yield from self.search.overlapping(expect.passage)
         if expect.reference:
             yield from self.search.resembling(expect.reference)[:1]
 
@@ -114,7 +108,7 @@ class Flaw(Struct, frozen=True):
     row: Case | Document | None  # None for the suite as a whole
     message: str
     remedy: str
-    excused: bool = False  # the gate lets the case fail, so lint only warns
+    is_error: bool = False  # else a warning, as where the gate lets the case fail
 
 
 def _facts(survey: Survey) -> Iterator[tuple[Case, Sequence[str]]]:
@@ -133,22 +127,22 @@ def _unknown_documents(survey: Survey) -> Iterator[Flaw]:
         (case, name)
         for case in survey.finished
         for name, grade in ((case.expect and case.expect.expected) or {}).items()
-        if grade > 0 and survey.ids.find(name) is None
+        if grade > 0 and survey.search.ids.find(name) is None
     ]
     for count, (case, name) in enumerate(unknown):
-        guess = nearest(name, survey.positions) if count < _MOST_GUESSES else None
+        guess = nearest(name, survey.search.positions) if count < _MOST_GUESSES else None
         correction = f"did you mean {quote(guess)}?" if guess else "correct the id."
         message = f"case {quote(case.id)} expects {quote(name)}, which is not in the corpus"
         is_generated = case.pinned or name == derive_id(case.question)  # the guard then decides if content was lost
-        excused = bool(case.quarantine) or case.id in survey.accepted or (survey.is_guarded and is_generated)
-        yield Flaw(case, message, f"{correction} If the document is gone for good, remove the case", excused)
+        excused = case.quarantine or case.id in survey.accepted or (survey.is_guarded and is_generated)
+        yield Flaw(case, message, f"{correction} If the document is gone for good, remove the case", not excused)
 
 
 def _missing_traces(survey: Survey) -> Iterator[Flaw]:
     source = survey.suite.recording
     for case in survey.unanswered:
         message = f"no trace in {quote((source and source.path) or '')} has the id or question of case {quote(case.id)}"
-        yield Flaw(case, message, "record the traces again", bool(case.quarantine))
+        yield Flaw(case, message, "record the traces again", not case.quarantine)
 
 
 def _absent_facts(survey: Survey) -> Iterator[Flaw]:
@@ -168,7 +162,7 @@ def _common_facts(survey: Survey) -> Iterator[Flaw]:
 
 def _duplicate_questions(survey: Survey) -> Iterator[Flaw]:
     cases = survey.cases
-    for later, earlier in near_duplicates((case.question for case in cases), NEAR_DUPLICATE):
+    for later, earlier in near_duplicates(case.question for case in cases):
         case, original = cases[later], cases[earlier]
         if circumstances(case) != circumstances(original) or case.conversation != original.conversation:
             continue
@@ -178,7 +172,7 @@ def _duplicate_questions(survey: Survey) -> Iterator[Flaw]:
 
 def _duplicate_documents(survey: Survey) -> Iterator[Flaw]:
     documents = survey.documents
-    for later, earlier in near_duplicates((document.content for document in documents), NEAR_DUPLICATE):
+    for later, earlier in near_duplicates(document.content for document in documents):
         document, original = documents[later], documents[earlier]
         message = f"document {quote(document.id)} nearly repeats {quote(original.id)} ({_place(original, document)})"
         yield Flaw(document, message, "merge them, so that an edit cannot miss one")
@@ -207,13 +201,13 @@ def _opening_question(text: str) -> str:
 
 
 def _unreached_documents(survey: Survey) -> Iterator[Flaw]:
-    for document in survey.documents:
-        if document.id not in survey.reached:
+    for at, document in enumerate(survey.documents):
+        if at not in survey.reached:
             yield Flaw(document, f"no expectation reaches document {quote(document.id)}", "add a case for it")
 
 
 def _untested_topics(survey: Survey) -> Iterator[Flaw]:
-    tested = {row.topic for row in survey.scored} | {d.topic for d in survey.documents if d.id in survey.reached}
+    tested = {row.topic for row in survey.scored} | {survey.documents[at].topic for at in survey.reached}
     seen = {fold(topic) for topic in tested if topic}
     rows: list[Case | Document] = [*survey.documents, *survey.cases]
     for row in rows:
@@ -235,76 +229,53 @@ def _only_drafts(survey: Survey) -> Iterator[Flaw]:
         yield Flaw(None, message, "give a case an expectation and remove its draft mark")
 
 
-RULES: dict[str, tuple[Literal["error", "warning"], Callable[[Survey], Iterator[Flaw]]]] = {
-    "unknown-document": ("error", _unknown_documents),
-    "missing-trace": ("error", _missing_traces),
-    "absent-fact": ("warning", _absent_facts),
-    "common-fact": ("warning", _common_facts),
-    "duplicate-question": ("warning", _duplicate_questions),
-    "copied-question": ("warning", _copied_questions),
-    "blank-answer": ("warning", _blank_answers),
-    "duplicate-document": ("warning", _duplicate_documents),
-    "unreached-document": ("warning", _unreached_documents),
-    "untested-topic": ("warning", _untested_topics),
-    "no-unanswerable": ("warning", _no_unanswerable),
-    "only-drafts": ("warning", _only_drafts),
+RULES = {
+    "unknown-document": _unknown_documents,
+    "missing-trace": _missing_traces,
+    "absent-fact": _absent_facts,
+    "common-fact": _common_facts,
+    "duplicate-question": _duplicate_questions,
+    "copied-question": _copied_questions,
+    "blank-answer": _blank_answers,
+    "duplicate-document": _duplicate_documents,
+    "unreached-document": _unreached_documents,
+    "untested-topic": _untested_topics,
+    "no-unanswerable": _no_unanswerable,
+    "only-drafts": _only_drafts,
 }
 
 
 def lint(survey: Survey) -> Iterator[Problem]:
     """What the rules find, less those that the suite ignores."""
     suite = survey.suite
-    for rule, (severity, find) in RULES.items():
-        if rule in suite.lint.ignore:
-            continue
-        for flaw in find(survey):
+    for rule, find in RULES.items():
+        for flaw in () if rule in suite.lint.ignore else find(survey):
             file, line = (flaw.row.file, flaw.row.line) if flaw.row else (suite.file, suite.line_of())
-            yield Problem(file, line, flaw.message, flaw.remedy, rule, "warning" if flaw.excused else severity)
-
-
-MOST_SHOWN = {"error": 100, "warning": 5}  # of one rule
-_COLOURS = {"error": "red", "warning": "yellow"}
-
-
-class SuiteValidation(Struct):
-    documents: int
-    cases: int
-    traces: int
-    drafts: int
-    suite: Suite
-    problems: list[Problem]
-    skipped: int = 0  # files in the corpus's folders that hold no document
+            yield Problem(file, line, flaw.message, flaw.remedy, rule, "error" if flaw.is_error else "warning")
 
 
 class Validation(Struct):
-    suites: dict[str, SuiteValidation] = {}
+    surveys: list[Survey] = []
     general: list[Problem] = []  # with the manifest or the baseline
 
     @property
     def problems(self) -> list[Problem]:
         """Each problem once, though suites may share the file that has it."""
-        return list(dict.fromkeys([*self.general, *(p for suite in self.suites.values() for p in suite.problems)]))
+        return list(dict.fromkeys([*self.general, *(p for survey in self.surveys for p in survey.problems)]))
 
     @property
     def bad_input(self) -> list[Problem]:
         """The errors that would stop `check` too, as opposed to what lint finds."""
-        return [problem for problem in self.problems if problem.severity == "error" and problem.rule not in RULES]
+        return [problem for problem in errors_in(self.problems) if problem.rule not in RULES]
 
     def as_json(self) -> dict[str, object]:
-        private = {problem for it in self.suites.values() if it.suite.redact for problem in it.problems}
-        return {
-            "suites": {
-                name: {
-                    "documents": suite.documents,
-                    "cases": suite.cases,
-                    "traces": suite.traces,
-                    "drafts": suite.drafts,
-                    **({"skipped_files": suite.skipped} if suite.skipped else {}),
-                }
-                for name, suite in self.suites.items()
-            },
-            "problems": [_redacted(problem) if problem in private else problem for problem in self.problems],
-        }
+        private = [problem for survey in self.surveys if survey.suite.redact for problem in survey.problems]
+        redacted = dict(zip(private, InputError(*private).redacted().problems, strict=True))
+        suites = {}
+        for survey in self.surveys:
+            counts = {f"{noun}s": count for noun, count in survey.counts.items()} | {"drafts": survey.drafts}
+            suites[survey.suite.name] = counts | ({"skipped_files": survey.skipped} if survey.skipped else {})
+        return {"suites": suites, "problems": [redacted.get(problem, problem) for problem in self.problems]}
 
 
 def validate(path: str | Path | None, names: Sequence[str] = ()) -> Validation:
@@ -316,9 +287,15 @@ def validate(path: str | Path | None, names: Sequence[str] = ()) -> Validation:
         known = [name for name in names if name in manifest.suites or not validation.general]
         tree = WorkingTree(manifest.folder)
         baseline = _baseline(manifest, tree, validation.general)
-        validation.suites = _validate_suites(select_suites(manifest, known), tree, baseline)
+        validation.surveys = [Survey(suite, tree, baseline) for suite in select_suites(manifest, known)]
     except InputError as error:
         validation.general += error.problems
+    # Suites often share a corpus and divide its questions, so a document needs only one of them to reach it.
+    reached = {(it.documents[at].file, it.documents[at].id) for it in validation.surveys for at in it.reached}
+    for survey in validation.surveys:
+        survey.reached.update(at for at, it in enumerate(survey.documents) if (it.file, it.id) in reached)
+        if not errors_in(survey.problems):  # rows that failed to load would mislead lint
+            survey.problems += lint(survey)
     return validation
 
 
@@ -330,28 +307,6 @@ def _baseline(manifest: Manifest, tree: WorkingTree, problems: list[Problem]) ->
         return Baseline()
 
 
-def _validate_suites(suites: Iterable[Suite], tree: WorkingTree, baseline: Baseline) -> dict[str, SuiteValidation]:
-    surveys = [Survey(suite, tree, baseline) for suite in suites]
-    # Suites often share a corpus and divide its questions, so a document needs only one of them to reach it.
-    reached = {(d.file, d.id) for survey in surveys for d in survey.documents if d.id in survey.reached}
-    results = {}
-    for survey in surveys:
-        suite = survey.suite
-        survey.reached.update(d.id for d in survey.documents if (d.file, d.id) in reached)
-        problems = [p for p in survey.problems if p.severity == "error" or p.rule not in suite.lint.ignore]
-        if not any(problem.severity == "error" for problem in problems):  # rows that failed to load would mislead lint
-            problems += lint(survey)
-        drafts = sum(row.draft for row in (*survey.cases, *survey.traces))
-        counts = len(survey.documents), len(survey.cases), len(survey.traces), drafts
-        skipped = len(skipped_files(suite.corpus, tree, survey.documents))
-        results[suite.name] = SuiteValidation(*counts, suite, problems, skipped)
-    return results
-
-
-def _redacted(problem: Problem) -> Problem:
-    return structs.replace(problem, message=without_quoted(problem.message), remedy=without_quoted(problem.remedy))
-
-
 def describe(validation: Validation, *, strict: bool, colour: bool = False) -> str:
     paint, problems = painter(colour), validation.problems
     by_rule: dict[str, list[Problem]] = {}
@@ -359,10 +314,9 @@ def describe(validation: Validation, *, strict: bool, colour: bool = False) -> s
     for problem in sorted(problems, key=lambda problem: problem.severity == "error"):
         by_rule.setdefault(f"{problem.severity} {problem.rule}", []).append(problem)
     # A stopped commit should show what stopped it, so other findings then shrink to one example each.
-    errors_alone_fail = not strict and any(problem.severity == "error" for problem in problems)
-    most = MOST_SHOWN | ({"warning": 1} if errors_alone_fail else {})
+    most = MOST_SHOWN | ({"warning": 1} if errors_in(problems) and not strict else {})
     blocks = [_findings(label, found, most[found[0].severity], paint) for label, found in by_rule.items()]
-    closing = [printable(f"{name}: {_contents(suite)}") for name, suite in validation.suites.items()]
+    closing = [printable(f"{survey.suite.name}: {_contents(survey)}") for survey in validation.surveys]
     return paragraphs([*blocks, [*closing, paint("bold", _verdict(problems, strict))]])
 
 
@@ -377,11 +331,10 @@ def _findings(label: str, problems: Sequence[Problem], most: int, paint: Paint) 
     return [heading, *map(printable, lines), *rest_in_json(len(problems) - most if most > 1 else 0)]
 
 
-def _contents(suite: SuiteValidation) -> str:
-    counts = {"document": suite.documents, "case": suite.cases, "trace": suite.traces}
-    listed = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
-    listed += f" (with {counted(suite.drafts, 'draft')})" if suite.drafts else ""
-    return listed + (f"; skipped {counted(suite.skipped, 'file')} with no document" if suite.skipped else "")
+def _contents(survey: Survey) -> str:
+    listed = ", ".join(counted(count, noun) for noun, count in survey.counts.items() if count)
+    listed += f" (with {counted(survey.drafts, 'draft')})" if survey.drafts else ""
+    return listed + (f"; skipped {counted(survey.skipped, 'file')} with no document" if survey.skipped else "")
 
 
 def _verdict(problems: Sequence[Problem], strict: bool) -> str:

@@ -11,7 +11,7 @@ from ragguard.checks.documents import Cut
 from ragguard.checks.scoring import Scorer
 from ragguard.core.rows import Case, Expectations, Reply, Retrieved
 from ragguard.core.settings import Suite
-from ragguard.tools.agreement import Confusion, assign_folds, mean_and_error
+from ragguard.tools.agreement import Agreement, Confusion, assign_folds, mean_and_error
 from ragguard.tools.calibrate import profile, sweep, tidy_between
 
 TICKETS = [{"id": "tickets", "text": "A ticket costs $18. The garden opens in May. Lockers are downstairs."}]
@@ -31,11 +31,11 @@ def metrics(project):
 
 
 def test_figures_worked_by_hand():
-    matrix = Confusion(caught=20, missed=5, false_alarms=10, cleared=15)
+    matrix = Agreement.of(Confusion(caught=20, missed=5, false_alarms=10, cleared=15))
     assert (matrix.accuracy, matrix.recall, matrix.balanced_accuracy) == (0.7, 0.8, 0.7)
     assert matrix.precision == 2 / 3
     assert matrix.kappa == pytest.approx((0.7 - 0.5) / (1 - 0.5))
-    skewed = Confusion(caught=1, missed=9, false_alarms=0, cleared=90)
+    skewed = Agreement.of(Confusion(caught=1, missed=9, false_alarms=0, cleared=90))
     assert (skewed.accuracy, skewed.balanced_accuracy) == (0.91, 0.55)
     assert skewed.kappa == pytest.approx((0.91 - 0.892) / (1 - 0.892))
 

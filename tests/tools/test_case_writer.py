@@ -30,7 +30,8 @@ AWKWARD = [
 
 @pytest.mark.parametrize("name", ["cases.yaml", "cases.jsonl", "cases.csv"])
 def test_cases_read_back_as_they_were(tmp_path, name):
-    write_cases(tmp_path / name, [CaseRow(text, text, text, text, text, True, text) for text in AWKWARD], "Two\nlines")
+    rows = [CaseRow(text, text, text, text, text, True, text) for text in AWKWARD]
+    write_cases(tmp_path / name, rows, "# Two\n# lines\n")
     problems = []
     cases = read_cases([Source(name)], WorkingTree(tmp_path), problems)
     assert problems == []

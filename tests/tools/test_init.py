@@ -122,7 +122,7 @@ def test_twins_share_a_case_and_an_entry_without_a_question_gets_none():
         Document("b", "No.", "open on sunday"),
         Document("c", "Free."),
     ]
-    assert faq_cases(documents, Bm25Search()) == [
+    assert [case.fields() for case in faq_cases(documents, Bm25Search())] == [
         {"id": "open-on-sunday", "question": "Open on Sunday?", "expected": ["a", "b"]}
     ]
 
@@ -137,7 +137,7 @@ def test_twins_share_a_case_and_an_entry_without_a_question_gets_none():
     ],
 )
 def test_only_real_figures_become_facts(text, fact):
-    assert faq_cases([Document("a", text, "What is in a plan?")], Bm25Search())[0].get("fact") == fact
+    assert faq_cases([Document("a", text, "What is in a plan?")], Bm25Search())[0].fields().get("fact") == fact
 
 
 @pytest.mark.parametrize("name", ["ragguard.yaml", "ragguard.yml", "ragguard.baseline.jsonl", "ragguard.cases.yaml"])

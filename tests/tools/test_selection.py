@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ragguard.core.rows import Case, Utterance
 from ragguard.tools.build import Counts, SetHealth, summarise, turning_point
-from ragguard.tools.selection import Rules, Selector, SimilarityIndex, word_counts, word_set
+from ragguard.tools.selection import Rules, Selector, SimilarityIndex, word_set
 
 thresholds = st.fractions(Fraction(1, 20), 1, max_denominator=20)
 texts = st.lists(st.sampled_from("abcdefghijkl"), max_size=14).map(" ".join)
@@ -48,7 +48,7 @@ def test_the_index_decides_as_all_pairs_do(messages, threshold, keep_cross_topic
 def test_crowded_shelves_give_every_match(threshold):
     subsets = [" ".join(word for bit, word in enumerate("abcdefg") if number >> bit & 1) for number in range(128)]
     sets = list(map(word_set, subsets))
-    index = SimilarityIndex(Fraction(threshold), word_counts(sets * 2))
+    index = SimilarityIndex(Fraction(threshold), sets * 2)
     for key, words in enumerate(sets):
         index.add(key, words)
     for text, words in zip(subsets, sets, strict=True):
