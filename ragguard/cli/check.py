@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from ragguard.cli import console, reporting
-from ragguard.cli.options import add_base, add_manifest_and_suite, base_ref
-from ragguard.cli.reporting import refuse_overwriting
+from ragguard.cli import console
+from ragguard.cli.options import add_base, add_manifest_and_suite, run_options
+from ragguard.cli.reporting import Delivery, add_output_options, refuse_overwriting
 from ragguard.core.errors import Problem, RagguardError, bad_input
 from ragguard.core.report import Report
 from ragguard.core.rows import Case
 from ragguard.core.settings import Manifest, Target
 from ragguard.core.wording import quote
-from ragguard.gate.inputs import BaseRef, Options, input_files, select_suites
+from ragguard.gate.inputs import BaseRef, input_files, select_suites
 from ragguard.gate.run import open_gate, raise_with_file_problems
 from ragguard.load import source_pattern
 from ragguard.manifest import find_manifest, read_manifest
@@ -36,7 +36,7 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--offline", action="store_true", help="skip the suites that need a live app or a model")
     parser.add_argument("--shard", metavar="I/N", type=_shard, help="score part I of N; merge joins the reports")
     parser.add_argument("--save-traces", metavar="FILE", type=Path, help="save the app's replies, for type: recorded")
-    reporting.add_output_options(parser)
+    add_output_options(parser)
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -47,8 +47,8 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def run_check(options: argparse.Namespace) -> int:
-    reporting.check_output_options(options)
-    event = reporting.github_event(options)
+    delivery = Delivery(options)
+    event = delivery.event
     path = Path(options.manifest or "ragguard.yaml").absolute()
     redact = False
     try:
@@ -59,13 +59,12 @@ def run_check(options: argparse.Namespace) -> int:
         raise_with_file_problems(manifest, problems)
         report = _check(manifest, options, event)
     except RagguardError as error:
-        if event:
-            reporting.publisher(options, event).failure(error, name_in_repository(path), options.suite, redact=redact)
-        if redact and (event or os.environ.get("CI")):
+        delivery.fail(error, name_in_repository(path), options.suite, redact=redact)
+        if redact and delivery.is_logged:
             raise error.redacted() from None
         raise
     report = structs.replace(report, head=event.head_sha if event else None)
-    return reporting.deliver(report, options, event, None if event else as_text(options.manifest or path.name))
+    return delivery.send(report, None if event else as_text(options.manifest or path.name))
 
 
 def _check(manifest: Manifest, options: argparse.Namespace, event: Event | None) -> Report:
@@ -74,19 +73,16 @@ def _check(manifest: Manifest, options: argparse.Namespace, event: Event | None)
         refuse_overwriting(options.report, input_files(manifest))
     if options.save_traces:
         _check_traces_can_be_saved(manifest, options)
-    run_options = Options(
-        suites=options.suite,
-        base=base_ref(options) or (_base_of(event) if event else None),
-        offline=options.offline,
-        unasked=reporting.unasked_suites(manifest, event),
-        shard=options.shard,
-        digests=reporting.saves_report(options),
-        all_evidence=reporting.saves_report(options) or options.format == "html",
-        progress=console.progress,
-        announce=console.note,
+    is_saved = bool(event or options.report or options.format == "json")
+    asked = structs.replace(
+        run_options(options),
+        base=options.base or (_base_of(event) if event else None),
+        unasked=_unasked_suites(manifest, event),
+        digests=is_saved,
+        all_evidence=is_saved or options.format == "html",
         on_reply=traces.append if options.save_traces else None,
     )
-    with open_gate(manifest, run_options) as gate:
+    with open_gate(manifest, asked) as gate:
         report = gate.report()
     _keep_until_exit(gate, report)
     if options.save_traces and report.verdict == "error" and options.save_traces.is_file():
@@ -129,3 +125,13 @@ def _base_of(event: Event) -> BaseRef | None:
         return None
     pull_head = event.head_sha if event.pull_number else None
     return BaseRef(refs, pull_head, doubts_checkout=event.name != "pull_request", optional=event.name == "push")
+
+
+def _unasked_suites(manifest: Manifest, event: Event | None) -> dict[str, str]:
+    """The suites that an outsider's pull request cannot run for want of a secret, each with why."""
+    if not (event and event.outsider):
+        return {}
+    from ragguard.report.github_event import withheld_secret
+
+    withheld = {name: withheld_secret(suite, os.environ) for name, suite in manifest.suites.items()}
+    return {name: f"{event.outsider} does not get {quote(secret)}" for name, secret in withheld.items() if secret}

@@ -24,7 +24,7 @@ MOST_ERRORS_SHOWN = 100
 
 # The Actions runner obeys "::" at the start of a line, and "##[" anywhere in one.
 _RUNNER_COMMAND = re.compile(r"(?m)^([^\S\n]*:)(?=:)|(##)(?=\[)")
-
+_CTRL_C, _CTRL_D = "\x03", "\x04"
 
 _hides_quotes = False
 
@@ -47,11 +47,12 @@ def prepare() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
 
 
-def wants_colour(stream: TextIO | None = None) -> bool:
-    stream = stream or sys.stdout
-    return (
-        stream is not None and stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    )
+def _is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
+def wants_colour() -> bool:
+    return _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def inert(text: str) -> str:
@@ -67,7 +68,7 @@ def show(text: str) -> None:
 
 def _terminal_width() -> int:
     try:
-        return os.get_terminal_size().columns if sys.stdout is not None and sys.stdout.isatty() else 0
+        return os.get_terminal_size().columns if _is_terminal(sys.stdout) else 0
     except (OSError, ValueError):  # on Windows, NUL claims to be a terminal
         return 0
 
@@ -111,7 +112,7 @@ def write(chunks: Iterable[str], stream: TextIO | None = None) -> None:
 @contextmanager
 def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """A count on stderr, on a terminal only. Yields a function that advances it by a number of steps."""
-    if sys.stderr is None or not sys.stderr.isatty():
+    if not _is_terminal(sys.stderr):
         yield lambda steps: None
         return
     done, lock = 0, threading.Lock()
@@ -127,9 +128,6 @@ def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
         yield advance
     finally:
         write([f"\r{' ' * 79}\r"], sys.stderr)
-
-
-_CTRL_C, _CTRL_D = "\x03", "\x04"
 
 
 def read_key(prompt: str, keys: str) -> str | None:
@@ -149,7 +147,7 @@ def read_line(prompt: str) -> str:
 
 @contextmanager
 def _key_by_key() -> Iterator[Callable[[], str | None]]:
-    if sys.stdin is None or not sys.stdin.isatty():
+    if not _is_terminal(sys.stdin):
         yield _first_of_line
     elif sys.platform == "win32":
         import msvcrt

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ragguard.cli import console
-from ragguard.cli.options import add_command
+from ragguard.cli.main import add_command
 from ragguard.cli.reporting import withdraw_reports
 from ragguard.core.errors import EXIT_PASS, RagguardError
 from ragguard.core.ids import digest
@@ -25,9 +25,8 @@ _ALWAYS = {"check": ["--offline"], "validate": []}
 
 def add_hook_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", choices=tuple(_ALWAYS))
-    parser.add_argument(
-        "rest", metavar="[OPTION ...] FILE", nargs=argparse.REMAINDER, help="its options, then the changed files"
-    )
+    about = "its options, then the changed files"
+    parser.add_argument("rest", metavar="[OPTION ...] FILE", nargs=argparse.REMAINDER, help=about)
 
 
 def run_hook(options: argparse.Namespace) -> int:
@@ -40,9 +39,9 @@ def run_hook(options: argparse.Namespace) -> int:
     codes = [EXIT_PASS]
     for manifest in touched:
         path = os.path.relpath(manifest.path)
-        arguments = [options.action, f"--manifest={path}", *_ALWAYS[options.action], *passed_on]
+        arguments = [f"--manifest={path}", *_ALWAYS[options.action], *passed_on]
         heading = f"{one_line(as_text(path))}:" if len(touched) > 1 or path != manifest.path.name else None
-        action = partial(_run_action, arguments, heading)
+        action = partial(_run_action, options.action, arguments, heading)
         codes.append(_once(action, manifest, files, repository) if os.environ.get("PRE_COMMIT") else action())
     return max(codes)
 
@@ -95,12 +94,11 @@ def _takes_value(action: str, option: str) -> bool:
 
 def _parser(action: str, *, exit_on_error: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=f"ragguard hook {action}", exit_on_error=exit_on_error)
-    add_command(parser, action, action)
+    add_command(parser, action)
     return parser
 
 
-def _run_action(command_line: list[str], heading: str | None) -> int:
-    action, *arguments = command_line
+def _run_action(action: str, arguments: list[str], heading: str | None) -> int:
     if heading:
         console.show(heading)
     options = _parser(action).parse_args(arguments)

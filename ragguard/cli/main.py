@@ -7,10 +7,10 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 from ragguard.cli import console
-from ragguard.cli.options import add_command
 from ragguard.cli.reporting import withdraw_reports
 from ragguard.core.errors import EXIT_UNFINISHED, RagguardError
 from ragguard.core.versions import RELEASE
@@ -26,7 +26,7 @@ COMMANDS = {
     "update": ("upkeep", "rewrite the cases whose page moved or whose figure changed"),
     "review": ("upkeep", "decide on regressions, pinned cases and drafts, one key each"),
     "explain": ("saved_reports", "show one case in full"),
-    "validate": ("validate", "check the manifest and lint the test set; runs no app"),
+    "validate": ("test_sets", "check the manifest and lint the test set; runs no app"),
     "build": ("test_sets", "make a test set from customer messages or a chat log"),
     "pin": ("upkeep", "turn drafts into cases, from what the app does today"),
     "coverage": ("test_sets", "find the FAQ changes that no case would catch"),
@@ -51,12 +51,18 @@ def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     # Where the command comes first, nothing can list the others.
     for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        module, summary = COMMANDS[name]
+        _, summary = COMMANDS[name]
         sentence = f"{summary[0].upper()}{summary[1:]}."
         command = commands.add_parser(name, help=summary, description=sentence, allow_abbrev=False)
         if name in arguments:
-            add_command(command, module, name)
+            add_command(command, name)
     return parser
+
+
+def add_command(parser: argparse.ArgumentParser, name: str) -> None:
+    module = import_module(f"ragguard.cli.{COMMANDS[name][0]}")
+    getattr(module, f"add_{name}_options")(parser)
+    parser.set_defaults(run=getattr(module, f"run_{name}"))
 
 
 def _run_command(arguments: Sequence[str]) -> int:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,8 @@ from ragguard.manifest import load_manifest
 from ragguard.report import case_words, figures, redacted
 from ragguard.system.tree import WorkingTree, own_kind
 
+Outcome = tuple[SuiteReport, dict[str, CaseResult]] | RagguardError
+
 
 def collector_for(path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     is_manifest = path.name.startswith("ragguard.") or own_kind(path) == "manifest"
@@ -34,7 +36,8 @@ class ManifestFile(pytest.File):
         try:
             manifest = load_manifest(self.path)
             for suite in manifest.suites.values():
-                inputs, run = load_suite(suite, WorkingTree(manifest.folder), problems), _SuiteRun(manifest, suite)
+                inputs = load_suite(suite, WorkingTree(manifest.folder), problems)
+                run = cache(partial(_run, manifest, suite))  # once, for the first of its tests
                 for case in chain(inputs.cases, inputs.traces(problems)):
                     yield GateItem.from_parent(self, name=f"{suite.name}/{case.id}", run=run, key=case.id)
                 if suite.gate.min or suite.gate.max or suite.confirms or suite.gate.lost_content == "fail":
@@ -44,30 +47,23 @@ class ManifestFile(pytest.File):
             raise self.CollectError(inert(printable(str(error)))) from None
 
 
-class _SuiteRun:
-    """A suite runs once, when the first of its tests does."""
-
-    def __init__(self, manifest: Manifest, suite: Suite) -> None:
-        self._manifest, self._suite = manifest, suite
-
-    @cached_property
-    def outcome(self) -> tuple[SuiteReport, dict[str, CaseResult]] | RagguardError:
-        try:
-            report = redacted(run_gate(self._manifest, Options(suites=[self._suite.name], digests=False)))
-        except RagguardError as error:
-            return error.redacted() if self._suite.redact else error
-        return report.suites[self._suite.name], {case.id: case for _, case in report.results()}
+def _run(manifest: Manifest, suite: Suite) -> Outcome:
+    try:
+        report = redacted(run_gate(manifest, Options(suites=[suite.name], digests=False)))
+    except RagguardError as error:
+        return error.redacted() if suite.redact else error
+    return report.suites[suite.name], {case.id: case for _, case in report.results()}
 
 
 class GateItem(pytest.Item):
     """One case, or with no `key`, what concerns its suite as a whole."""
 
-    def __init__(self, *, run: _SuiteRun, key: str | None, **arguments: Any) -> None:
+    def __init__(self, *, run: Callable[[], Outcome], key: str | None, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._run, self._key = run, key
 
     def runtest(self) -> None:
-        outcome = self._run.outcome
+        outcome = self._run()
         if isinstance(outcome, RagguardError):
             _fail_if(str(outcome).splitlines())
         elif self._key is None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +18,6 @@ from ragguard.cli.options import add_format
 from ragguard.core.errors import EXIT_FAIL, EXIT_PASS, EXIT_UNFINISHED, RagguardError, bad_input
 from ragguard.core.ids import digest
 from ragguard.core.report import Report
-from ragguard.core.settings import Manifest
 from ragguard.core.wording import quote
 from ragguard.report import FORMATS, chosen_suites, redacted, render
 from ragguard.system.store import write_whole
@@ -38,87 +37,71 @@ def add_output_options(parser: argparse.ArgumentParser, *, github: bool = True) 
     parser.add_argument("--report", metavar="FILE", type=Path, action="append", default=[], help=report_help)
     parser.add_argument("-v", "--verbose", action="store_true", help="also list known failures, topics and all figures")
     if not github:
+        parser.set_defaults(github=False)
         return
     parser.add_argument("--github", action="store_true", help="in a workflow: comment, annotate and set outputs")
     parser.add_argument("--no-comment", action="store_true", help="with --github, do everything but comment")
 
 
-def check_output_options(options: argparse.Namespace) -> None:
-    """Refuse a report's name before the run, not after it."""
-    for file in options.report:
-        if file.suffix.lower() not in _EXTENSIONS:
-            raise bad_input(
-                "", 0, f"cannot tell the format of {quote(str(file))}", f"end it in {', '.join(_EXTENSIONS)}"
-            )
+class Delivery:
+    """Made before the run, so that a report's name is refused then, and not after it."""
 
+    def __init__(self, options: argparse.Namespace) -> None:
+        self._options, self.event = options, None
+        for file in options.report:
+            if file.suffix.lower() not in _EXTENSIONS:
+                remedy = f"end it in {', '.join(_EXTENSIONS)}"
+                raise bad_input("", 0, f"cannot tell the format of {quote(str(file))}", remedy)
+        if options.github:
+            from ragguard.report.github_event import read_event
 
-def saves_report(options: argparse.Namespace) -> bool:
-    return bool(options.github or options.report or options.format == "json")
+            self.event = read_event(os.environ)
+        self.is_logged = bool(self.event or os.environ.get("CI"))  # a log outlives the terminal
 
+    def send(self, report: Report, manifest: str | None = None) -> int:
+        """Print, save and publish `report`, and return its exit code. `manifest` is its path from here."""
+        options, files = self._options, list[Path](self._options.report)
+        if options.format == "text":
+            from ragguard.report.terminal import render_text
 
-def github_event(options: argparse.Namespace) -> Event | None:
-    if not options.github:
-        return None
-    from ragguard.report.github_event import read_event
+            shown = redacted(report) if self.is_logged else report
+            console.show(render_text(shown, colour=console.wants_colour(), verbose=options.verbose, manifest=manifest))
+        else:
+            chunks = render(report, options.format)
+            console.write(map(console.inert, chunks) if options.format == "markdown" else chunks)
+        as_json = next((file for file in files if file.suffix.lower() == ".json"), None)
+        if self.event and not as_json:  # the Action's `report` output needs one
+            import tempfile
 
-    return read_event(os.environ)
+            folder = os.environ.get("RUNNER_TEMP") or tempfile.mkdtemp(prefix="ragguard-")
+            as_json = Path(folder, f"ragguard-{digest(f'{report.manifest}{report.covers}')}.json")
+            files.append(as_json)
+        try:
+            for file in files:
+                write_whole(file, map(str.encode, render(report, _EXTENSIONS[file.suffix.lower()])))
+        except RagguardError as error:
+            self.fail(error, report.manifest, chosen_suites(report))
+            raise
+        if self.event:
+            self._publisher(self.event).report(report, as_json)
+        return _EXIT_CODES[report.verdict]
 
+    def fail(self, error: RagguardError, manifest: str, suites: Sequence[str], *, redact: bool = False) -> None:
+        """Tell GitHub that there is no verdict."""
+        if self.event:
+            self._publisher(self.event).failure(error, manifest, suites, redact=redact)
 
-def unasked_suites(manifest: Manifest, event: Event | None) -> dict[str, str]:
-    """The suites that an outsider's pull request cannot run for want of a secret, each with why."""
-    if not (event and event.outsider):
-        return {}
-    from ragguard.report.github_event import withheld_secret
+    def _publisher(self, event: Event) -> Publisher:
+        from ragguard.report.github_publish import Publisher
 
-    withheld = {name: withheld_secret(suite, os.environ) for name, suite in manifest.suites.items()}
-    return {name: f"{event.outsider} does not get {quote(secret)}" for name, secret in withheld.items() if secret}
-
-
-def deliver(report: Report, options: argparse.Namespace, event: Event | None, manifest: str | None = None) -> int:
-    """Print, save and publish `report`, and return its exit code. `manifest` is its path from here."""
-    if options.format == "text":
-        from ragguard.report.terminal import render_text
-
-        # A CI log outlives the terminal.
-        shown = redacted(report) if event or os.environ.get("CI") else report
-        console.show(render_text(shown, colour=console.wants_colour(), verbose=options.verbose, manifest=manifest))
-    else:
-        chunks = render(report, options.format)
-        console.write(map(console.inert, chunks) if options.format == "markdown" else chunks)
-    files: list[Path] = [*options.report, *_runner_report(report, options, event)]
-    try:
-        for file in files:
-            write_whole(file, map(str.encode, render(report, _EXTENSIONS[file.suffix.lower()])))
-    except RagguardError as error:
-        if event:
-            publisher(options, event).failure(error, report.manifest, chosen_suites(report))
-        raise
-    if event:
-        publisher(options, event).report(report, next((it for it in files if it.suffix.lower() == ".json"), None))
-    return _EXIT_CODES[report.verdict]
-
-
-def _runner_report(report: Report, options: argparse.Namespace, event: Event | None) -> list[Path]:
-    """The Action's `report` output needs a JSON file even when none was asked for."""
-    if not event or any(file.suffix.lower() == ".json" for file in options.report):
-        return []
-    import tempfile
-
-    folder = os.environ.get("RUNNER_TEMP") or tempfile.mkdtemp(prefix="ragguard-")
-    return [Path(folder, f"ragguard-{digest(f'{report.manifest}{report.covers}')}.json")]
-
-
-def publisher(options: argparse.Namespace, event: Event) -> Publisher:
-    from ragguard.report.github_publish import Publisher
-
-    # The runner reads its commands from either stream, so they keep out of a document on stdout.
-    stream = sys.stdout if options.format == "text" else sys.stderr
-    comment = not options.no_comment and not getattr(options, "shard", None)
-    return Publisher(event, comment, console.note, lambda command: console.write([f"{command}\n"], stream))
+        # The runner reads its commands from either stream, so they keep out of a document on stdout.
+        stream = sys.stdout if self._options.format == "text" else sys.stderr
+        comment = not self._options.no_comment and not getattr(self._options, "shard", None)
+        return Publisher(event, comment, console.note, lambda command: console.write([f"{command}\n"], stream))
 
 
 def refuse_overwriting(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
-    taken: Collection[object] = {_identity(file) for file in inputs} if outputs else ()
+    taken = set(map(_identity, inputs if outputs else ()))
     for output in outputs:
         if _identity(output) in taken or own_kind(output) in ("manifest", "record"):
             raise bad_input(str(output), 0, "is an input, and would be overwritten", "write to another file")

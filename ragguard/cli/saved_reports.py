@@ -6,9 +6,9 @@ import argparse
 import os
 from pathlib import Path
 
-from ragguard.cli import console, reporting
-from ragguard.cli.options import add_base, add_manifest, base_ref
-from ragguard.cli.reporting import refuse_overwriting
+from ragguard.cli import console
+from ragguard.cli.options import add_base, add_manifest
+from ragguard.cli.reporting import Delivery, add_output_options, refuse_overwriting
 from ragguard.core.errors import EXIT_PASS, EXIT_UNFINISHED, RagguardError, RunError, bad_input
 from ragguard.core.report import Report
 from ragguard.core.wording import quote
@@ -17,7 +17,7 @@ from ragguard.gate.inputs import Options
 from ragguard.gate.saved_reports import compare_reports, merge_reports, refuse_outdated
 from ragguard.manifest import load_manifest
 from ragguard.report import chosen_suites
-from ragguard.report.github_event import Event, read_event
+from ragguard.report.github_event import read_event
 from ragguard.report.github_publish import failure_markdown, framed, marker, report_comment
 from ragguard.report.terminal import render_explanation
 from ragguard.system.store import read_report
@@ -27,39 +27,35 @@ from ragguard.system.tree import as_text
 def add_diff_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", type=Path, help="a JSON report from check or merge")
     parser.add_argument("new", metavar="NEW", type=Path, help="the report to compare with it")
-    reporting.add_output_options(parser, github=False)
+    add_output_options(parser, github=False)
 
 
 def run_diff(options: argparse.Namespace) -> int:
-    reporting.check_output_options(options)
-    files = options.old, options.new
+    delivery, files = Delivery(options), (options.old, options.new)
     refuse_overwriting(options.report, files)
-    report = compare_reports(read_report(options.old), read_report(options.new), *(as_text(str(it)) for it in files))
-    return reporting.deliver(report, options, None)
+    old, new = map(read_report, files)
+    return delivery.send(compare_reports(old, new, *(as_text(str(file)) for file in files)))
 
 
 def add_merge_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("reports", metavar="REPORT", type=Path, nargs="+", help="each shard's JSON report")
-    reporting.add_output_options(parser)
+    add_output_options(parser)
 
 
 def run_merge(options: argparse.Namespace) -> int:
-    reporting.check_output_options(options)
-    event = reporting.github_event(options)
+    delivery = Delivery(options)
     shards: list[tuple[str, Report]] = []
     try:
         refuse_overwriting(options.report, options.reports)
         for path in options.reports:
             shards.append((str(path), read_report(path)))
         report = merge_reports(shards)
-        refuse_outdated(*shards[0], event.head_sha if event else None)
+        refuse_outdated(*shards[0], delivery.event.head_sha if delivery.event else None)
     except RagguardError as error:
-        if event:
-            first = shards[0][1] if shards else None
-            manifest, suites = (first.manifest, chosen_suites(first)) if first else ("ragguard.yaml", ())
-            reporting.publisher(options, event).failure(error, manifest, suites)
+        manifest, suites = (shards[0][1].manifest, chosen_suites(shards[0][1])) if shards else ("ragguard.yaml", ())
+        delivery.fail(error, manifest, suites)
         raise
-    return reporting.deliver(report, options, event)
+    return delivery.send(report)
 
 
 def add_comment_options(parser: argparse.ArgumentParser) -> None:
@@ -83,17 +79,14 @@ def run_comment(options: argparse.Namespace) -> int:
         markdown = failure_markdown(RunError("The run left no report; its log says why."), manifest)
         deliver(framed(marker(manifest), markdown, event), event, create=False)
     report = read_report(path)
-    _refuse_misfit(report, options.report, event)
-    console.note(f"ragguard: {deliver(report_comment(report, event), event) or 'the comment is up to date'}")
-    return EXIT_PASS
-
-
-def _refuse_misfit(report: Report, file: str, event: Event) -> None:
     if report.covers.shard:
-        raise bad_input(file, 0, "this is the report of one shard", "post the report that ragguard merge writes")
+        remedy = "post the report that ragguard merge writes"
+        raise bad_input(options.report, 0, "this is the report of one shard", remedy)
     if report.head not in (None, event.head_sha):
         message = f"this report is for commit {quote(report.head or '', 12)}, and this run for {event.head_sha:.11}"
-        raise bad_input(file, 0, message, "post the report that this commit's own run saved")
+        raise bad_input(options.report, 0, message, "post the report that this commit's own run saved")
+    console.note(f"ragguard: {deliver(report_comment(report, event), event) or 'the comment is up to date'}")
+    return EXIT_PASS
 
 
 def add_explain_options(parser: argparse.ArgumentParser) -> None:
@@ -107,9 +100,7 @@ def run_explain(options: argparse.Namespace) -> int:
     if options.saved:
         explanation = explain_saved(read_report(options.saved), options.name)
     else:
-        manifest = load_manifest(options.manifest)
-        explanation = explain_case(
-            manifest, options.name, Options(base=base_ref(options), digests=False, announce=console.note)
-        )
+        asked = Options(base=options.base, digests=False, announce=console.note)
+        explanation = explain_case(load_manifest(options.manifest), options.name, asked)
     console.show(render_explanation(explanation, colour=console.wants_colour()))
     return EXIT_UNFINISHED if explanation.result.status == "error" else EXIT_PASS

@@ -1,52 +1,54 @@
-"""The commands that make and measure a test set: `init`, `build`, `coverage` and `calibrate`.
+"""The commands that make and measure a test set: `init`, `build`, `validate`, `coverage` and `calibrate`.
 
-All but `build` load the whole gate, so each imports its tool only when it runs.
+Each imports its tool only when it runs, as most of them load the whole gate.
 """
 
 from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
 
 from ragguard.cli import console
-from ragguard.cli.options import (
-    add_column,
-    add_encoding,
-    add_format,
-    add_manifest,
-    add_manifest_and_suite,
-    add_output,
-    open_suites,
-)
-from ragguard.core.errors import EXIT_PASS, EXIT_UNFINISHED, Problem, bad_input, raise_errors
-from ragguard.core.rows import Case, Document
+from ragguard.cli.options import add_format, add_manifest, add_manifest_and_suite, open_suites
+from ragguard.core.errors import EXIT_FAIL, EXIT_PASS, EXIT_UNFINISHED, Problem, bad_input, raise_errors
 from ragguard.core.settings import EMBEDDINGS, Source, Suite
-from ragguard.core.wording import counted, one_line
 from ragguard.gate.inputs import Options, files_of, input_files, name_rows
 from ragguard.load import read_cases, read_documents
-from ragguard.load.chat_logs import read_log
 from ragguard.system.models import KIND, Embedder, Wanted
 from ragguard.system.privacy import Privacy
 from ragguard.system.tree import WorkingTree, as_text
-from ragguard.tools import build
-from ragguard.tools.case_files import CaseRow, check_destination, write_cases
-from ragguard.tools.selection import PER_TOPIC, WITHOUT_TOPICS, Rules, Selector, usual_quota
+from ragguard.tools.selection import PER_TOPIC, THRESHOLD, WITHOUT_TOPICS, Rules, Selector, usual_quota
+
+MOST_FAILURES_SHOWN = 5
+# Bounded, since Fraction would work out 1e-999999999 in full.
+_FRACTION = r"(?=\.?\d)\d{0,9}(?:\.\d{0,30})?(?:[eE]-?\d\d?)?|\d{1,9}/[1-9]\d{0,8}"
+
+
+def _add_output(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", type=Path, help=f"{purpose} (.yaml, .jsonl or .csv)")
+    parser.add_argument("--force", action="store_true", help="overwrite the output file")
+
+
+def _add_reading(parser: argparse.ArgumentParser, *fields: str) -> None:
+    def column(text: str) -> tuple[str, str]:
+        field, _, name = as_text(text).partition("=")
+        if field in fields and name:
+            return field, name
+        raise argparse.ArgumentTypeError("write " + " or ".join(f"{field}=NAME" for field in fields))
+
+    about = f"the column that holds {' or '.join(fields)}, such as text=Body; repeatable"
+    parser.add_argument("--column", metavar="FIELD=NAME", type=column, action="append", default=[], help=about)
+    parser.add_argument("--encoding", metavar="NAME", help="of a file that is not UTF-8, such as windows-1250")
 
 
 def add_init_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("faq", metavar="DOCS", nargs="?", help="a file, folder or glob (default: write an example)")
-    parser.add_argument(
-        "--app",
-        metavar="CALL-OR-URL",
-        type=as_text,
-        help="also test this app: module:function, module:Class.method, folder/script.py:function, or a URL",
-    )
+    about = "also test this app: module:function, module:Class.method, folder/script.py:function, or a URL"
+    parser.add_argument("--app", metavar="CALL-OR-URL", type=as_text, help=about)
     parser.add_argument("--log", metavar="FILE", type=Path, help="make cases from the questions in this chat log")
-    add_column(parser, "text", "title", "id", "topic", "speaker")
-    add_encoding(parser)
+    _add_reading(parser, "text", "title", "id", "topic", "speaker")
     add_manifest(parser, "the manifest to write (default: ragguard.yaml in this folder)")
 
 
@@ -65,21 +67,11 @@ def run_init(options: argparse.Namespace) -> int:
     return EXIT_PASS
 
 
-MOST_FAILURES_SHOWN = 5
-# Bounded, since Fraction would work out 1e-999999999 in full.
-_FRACTION = r"(?=\.?\d)\d{0,9}(?:\.\d{0,30})?(?:[eE]-?\d\d?)?|\d{1,9}/[1-9]\d{0,8}"
-
-
 def add_build_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("messages", metavar="MESSAGES", type=Path, help="a chat log, or a list of messages with or without topics")
-    add(
-        "--threshold",
-        metavar="T",
-        type=_threshold,
-        default="0.8",
-        help="drop a message this similar to a kept one; above 0, up to 1 (default: 0.8)",
-    )
+    about = "drop a message this similar to a kept one; above 0, up to 1 (default: 0.8)"
+    add("--threshold", metavar="T", type=_threshold, default=THRESHOLD, help=about)
     add("--model", metavar="NAME", help=f"also drop paraphrases, with an embedding model such as {EMBEDDINGS}")
     usual = f"default: {PER_TOPIC}, or {WITHOUT_TOPICS} in all if there are no topics"
     add("--per-topic", metavar="N", type=_count, help=f"how many to select of each topic ({usual})")
@@ -87,31 +79,44 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     add("--keep-cross-topic", action="store_true", help="keep a message whose look-alike is of another topic")
     add("--extend", metavar="CASES", action="append", default=[], help="top up these cases, repeating none; repeatable")
     add("--corpus", metavar="FAQ", action="append", default=[], help="propose a document for each draft; repeatable")
-    add_column(parser, "text", "topic", "speaker")
-    add_encoding(parser)
+    _add_reading(parser, "text", "topic", "speaker")
     add("--no-mask", action="store_true", help="leave keys, e-mail addresses and phone, card and account numbers in")
-    add_output(parser, "write the selected messages as draft cases")
+    _add_output(parser, "write the selected messages as draft cases")
     add_format(parser)
 
 
 def run_build(options: argparse.Namespace) -> int:
-    _check_output(options)
-    notes: list[Problem] = []
+    from ragguard.load.chat_logs import read_log
+    from ragguard.tools import build
+    from ragguard.tools.case_files import check_destination, save_drafts
+
+    tree, notes, problems = WorkingTree(Path()), list[Problem](), list[Problem]()
+    extended = [Source(as_text(name), encoding=options.encoding) for name in options.extend]
+    documents = [Source(as_text(name), encoding=options.encoding) for name in options.corpus]
+    if options.output:
+        inputs = [options.messages, *map(tree.path, files_of([*extended, *documents], tree))]
+        check_destination(options.output, overwrite=options.force, inputs=inputs)
+    elif options.corpus:
+        raise bad_input("", 0, "--corpus proposes documents for the drafts, and none are written", "add -o FILE")
     messages = read_log(options.messages, dict(options.column), options.encoding, notes)
-    existing, corpus = _read_cases_and_corpus(options)
+    existing = read_cases(extended, tree, problems, needs_expectations=False)
+    corpus = read_documents(documents, tree, problems)
+    name_rows(existing, Suite(""), problems)
+    raise_errors(problems)
     for note in notes:
         console.note(f"Note: {note}")
     embedder = None if options.model is None else Embedder(Wanted(options.model, Path(), KIND))
     selector = Selector(messages, existing, embedder)
     rules = Rules(options.threshold, options.per_topic or usual_quota(messages), options.keep_cross_topic)
     summary = build.summarise(selector, rules, sweep=options.sweep)
-    selected = [messages[decision.row - 1] for decision in summary.messages if decision.selected]
+    selected = selector.selected(summary.messages)
     mask: build.Mask = str if options.no_mask else Privacy(corpus).text
     closing = "Nothing was written; -o cases.yaml saves the set as drafts."
     if options.output:
         drafts = build.draft_cases(selected, mask, corpus, {case.id for case in existing})
         masked = sum(mask(message.text) != message.text for message in selected)
-        closing = _saved(options.output, drafts, build.HEADING) + _about(drafts, masked, proposed=bool(corpus))
+        closing = save_drafts(options.output, drafts, build.HEADING)
+        closing += build.describe_drafts(drafts, masked, proposed=bool(corpus))
     _finish(options, summary, build.describe(summary, selector, rules, mask), closing)
     return EXIT_PASS
 
@@ -128,51 +133,34 @@ def _count(text: str) -> int:
     raise argparse.ArgumentTypeError("give a whole number of 1 or more")
 
 
-def _sources(names: Sequence[str], encoding: str | None = None) -> list[Source]:
-    return [Source(as_text(name), encoding=encoding) for name in names]
+def add_validate_options(parser: argparse.ArgumentParser) -> None:
+    add_manifest_and_suite(parser)
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+    add_format(parser)
 
 
-def _check_output(options: argparse.Namespace) -> None:
-    if options.output:
-        tree = WorkingTree(Path())
-        inputs = map(tree.path, files_of(_sources([*options.extend, *options.corpus]), tree))
-        check_destination(options.output, overwrite=options.force, inputs=[options.messages, *inputs])
-    elif options.corpus:
-        raise bad_input("", 0, "--corpus proposes documents for the drafts, and none are written", "add -o FILE")
+def run_validate(options: argparse.Namespace) -> int:
+    from ragguard.tools.validate import describe, validate
 
-
-def _read_cases_and_corpus(options: argparse.Namespace) -> tuple[list[Case], list[Document]]:
-    tree = WorkingTree(Path())
-    problems: list[Problem] = []
-    cases = read_cases(_sources(options.extend, options.encoding), tree, problems, needs_expectations=False)
-    corpus = read_documents(_sources(options.corpus, options.encoding), tree, problems)
-    if cases:
-        name_rows(cases, Suite(""), problems)
-    raise_errors(problems)
-    return cases, corpus
-
-
-def _about(drafts: Sequence[CaseRow], masked: int, *, proposed: bool) -> str:
-    """The rest of what is said of the drafts that `build` wrote."""
-    if not drafts:
-        return "."
-    details = f", with details masked in {masked:,}" if masked else ""
-    details += f"; {sum(bool(draft.expected) for draft in drafts):,} propose a document" if proposed else ""
-    details += f"; {count:,} with earlier messages" if (count := sum(bool(it.history) for it in drafts)) else ""
-    step = "confirm or correct each proposal" if proposed else "give each an expectation"
-    return (
-        f"{details}.\nNext: {step}, and remove its draft mark.\n"
-        "Or name the file under cases in the manifest, and let ragguard pin record what your app does today."
-    )
+    validation = validate(options.manifest, options.suite)
+    console.obey_redact(it.suite for it in validation.surveys)
+    if options.format == "json":
+        console.show_json(validation.as_json())
+    raise_errors(validation.bad_input)
+    if options.format == "text":
+        console.show(describe(validation, strict=options.strict, colour=console.wants_colour()))
+    failed = any(options.strict or problem.severity == "error" for problem in validation.problems)
+    return EXIT_FAIL if failed else EXIT_PASS
 
 
 def add_coverage_options(parser: argparse.ArgumentParser) -> None:
     add_manifest_and_suite(parser)
-    add_output(parser, "write a draft case for each gap")
+    _add_output(parser, "write a draft case for each gap")
     add_format(parser)
 
 
 def run_coverage(options: argparse.Namespace) -> int:
+    from ragguard.tools.case_files import check_destination, save_drafts
     from ragguard.tools.coverage import HEADING, describe, measure_coverage
 
     manifest, suites = open_suites(options)
@@ -183,18 +171,9 @@ def run_coverage(options: argparse.Namespace) -> int:
     closing = "" if all(redacted) else "-o gaps.yaml writes a draft case for each gap."
     if options.output:
         drafts = [draft for coverage in coverages for draft in coverage.drafts]
-        closing = _saved(options.output, drafts, HEADING) + "." + " A redacted suite gets none." * any(redacted)
+        closing = save_drafts(options.output, drafts, HEADING) + "." + " A redacted suite gets none." * any(redacted)
     _finish(options, {"suites": {it.suite.name: it.as_json() for it in coverages}}, describe(coverages), closing)
     return EXIT_PASS
-
-
-def _saved(path: Path, drafts: Sequence[CaseRow], heading: str) -> str:
-    """Write the drafts, and begin a sentence that says so."""
-    name = one_line(as_text(str(path)))
-    if not drafts:
-        return f"There is nothing to add, so {name} was not written"
-    write_cases(path, drafts, heading)
-    return f"Wrote {counted(len(drafts), 'draft')} to {name}"
 
 
 def _finish(options: argparse.Namespace, document: object, text: str, closing: str) -> None:

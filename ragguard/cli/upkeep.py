@@ -7,13 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ragguard.cli import console
-from ragguard.cli.console import read_key, read_line
-from ragguard.cli.options import (
-    add_base,
-    add_manifest_and_suite,
-    base_ref,
-    open_suites,
-)
+from ragguard.cli.options import add_base, add_manifest_and_suite, open_suites, run_options
 from ragguard.core.errors import EXIT_FAIL, EXIT_PASS, EXIT_UNFINISHED, bad_input
 from ragguard.core.settings import Suite
 from ragguard.core.wording import counted, one_line, quote, without_quoted
@@ -38,13 +32,12 @@ def add_pin_options(parser: argparse.ArgumentParser) -> None:
 
 def run_pin(options: argparse.Namespace) -> int:
     manifest, suites = open_suites(options)
-    asking = Options(progress=console.progress, announce=console.note)
     code, written, tried = EXIT_PASS, 0, 0
     for suite in suites:
         [inputs] = load_suites(manifest, [suite])  # in its turn, as the suite before may have pinned the same file
         if not (drafts := [case for case in inputs.cases if case.draft]):
             continue
-        pins = find_pins(inputs, drafts, manifest.folder, asking)
+        pins = find_pins(inputs, drafts, manifest.folder, run_options(options))
         # What a person wrote is a contract, and must not follow the documents. Such a case gets no mark.
         edits = [pin.edit(pinned=not pin.case.expect) for pin in pins if pin.fields is not None]
         refused = rewrite(manifest, suite, edits)
@@ -69,7 +62,7 @@ def add_review_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run_review(options: argparse.Namespace) -> int:
-    settings = Options(suites=options.suite, base=base_ref(options), progress=console.progress)
+    settings = Options(suites=options.suite, base=options.base, progress=console.progress)
     review = Review(open_suites(options)[0], settings)
     if review.errors:
         console.note(f"{counted(len(review.errors), 'case')} could not be scored; ragguard check says why.")
@@ -105,11 +98,11 @@ def _decide(review: Review, item: Item) -> str:
     choices = {choice[0]: choice for choice in (*item.choices, "skip", "quit")}
     prompt = "  ".join(f"[{key}] {_LABELS.get(choice, choice)}" for key, choice in choices.items())
     while True:
-        choice = choices[read_key(f"{prompt} >", "".join(choices)) or "q"]
+        choice = choices[console.read_key(f"{prompt} >", "".join(choices)) or "q"]
         if choice in ("skip", "quit"):
             return choice
         if choice == "accept":
-            reason = read_line("Why is it right?")
+            reason = console.read_line("Why is it right?")
             fault = review.accept(item, reason) if reason else "a reason is needed"
         else:
             fault = review.decide(item, choice)
@@ -123,14 +116,14 @@ _NOTHING = "No case rests on a page that moved or a figure that changed, so noth
 
 def add_update_options(parser: argparse.ArgumentParser) -> None:
     add_manifest_and_suite(parser)
-    parser.add_argument("--base", metavar="REF", help="follow the edits made since this branch left REF")
+    add_base(parser, "follow the edits made since this branch left REF")
 
 
 def run_update(options: argparse.Namespace) -> int:
     manifest, chosen = open_suites(options)
     if not (suites := [suite for suite in chosen if suite.corpus and suite.cases]):
         raise bad_input(manifest.path.name, 0, "has no suite with both a corpus and cases", "add corpus: to the suite")
-    with Snapshots(manifest, base_ref(options)) as snapshots:
+    with Snapshots(manifest, options.base) as snapshots:
         plans, notes = _plan(snapshots, suites)
     done: list[str] = []
     left: list[str] = []

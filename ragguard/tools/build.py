@@ -154,6 +154,20 @@ def _health(messages: Sequence[Utterance], selector: Selector, rules: Rules) -> 
     return SetHealth(len(messages), sum(decision.status == "repeat" for decision in decisions))
 
 
+def describe_drafts(drafts: Sequence[CaseRow], masked: int, *, proposed: bool) -> str:
+    """The rest of what is said of the drafts that `build` wrote."""
+    if not drafts:
+        return "."
+    details = f", with details masked in {masked:,}" if masked else ""
+    details += f"; {sum(bool(draft.expected) for draft in drafts):,} propose a document" if proposed else ""
+    details += f"; {count:,} with earlier messages" if (count := sum(bool(it.history) for it in drafts)) else ""
+    step = "confirm or correct each proposal" if proposed else "give each an expectation"
+    return (
+        f"{details}.\nNext: {step}, and remove its draft mark.\n"
+        "Or name the file under cases in the manifest, and let ragguard pin record what your app does today."
+    )
+
+
 def describe(summary: Summary, selector: Selector, rules: Rules, mask: Mask) -> str:
     lookalikes, repeats = ([it for it in summary.messages if it.status == kind] for kind in ("cross_topic", "repeat"))
     # The lists can be long, so the figures come last, where the terminal stops.

@@ -21,7 +21,7 @@ from msgspec import Struct, structs
 from ragguard.core.errors import InputError, Problem, bad_input, errors_in
 from ragguard.core.rows import Case
 from ragguard.core.settings import Manifest, Source, Suite
-from ragguard.core.wording import one_line, quote
+from ragguard.core.wording import counted, one_line, quote
 from ragguard.load import read_cases, source_files
 from ragguard.load.columns import fit_layout
 from ragguard.load.formats import format_of
@@ -30,7 +30,7 @@ from ragguard.load.tables import HEADER_SEARCH_ROWS
 from ragguard.load.values import escape_formula, unescape_formula
 from ragguard.manifest import read_manifest
 from ragguard.system.store import locked, write_whole
-from ragguard.system.tree import WorkingTree
+from ragguard.system.tree import WorkingTree, as_text
 from ragguard.tools.splicing import CaseEdit, Lines, Records, RewriteError, Splice, replaced_item, spliced
 
 _RECORD_FORMATS = ("yaml", "json", "jsonl", "promptfoo", "llamaindex")
@@ -81,6 +81,15 @@ def write_cases(path: Path, rows: Sequence[CaseRow], heading: str = "") -> None:
     """Replace `path` with `rows`, in the format that its extension names. YAML opens with the comment `heading`."""
     encode = _FORMATS[path.suffix.lower()]
     write_whole(path, ((heading if encode is _as_yaml else "") + encode(rows)).encode("utf-8", "replace"))
+
+
+def save_drafts(path: Path, drafts: Sequence[CaseRow], heading: str) -> str:
+    """Write the drafts, and begin a sentence that says so."""
+    name = one_line(as_text(str(path)))
+    if not drafts:
+        return f"There is nothing to add, so {name} was not written"
+    write_cases(path, drafts, heading)
+    return f"Wrote {counted(len(drafts), 'draft')} to {name}"
 
 
 def _as_yaml(rows: Sequence[CaseRow]) -> str:
