@@ -32,6 +32,9 @@ class Problem(Struct, frozen=True):
         place = f"{self.file}:{self.line}" if self.line else self.file or "ragguard"
         return f"{place}: {self.message}; {self.remedy}"
 
+    def redacted(self) -> Problem:
+        return structs.replace(self, message=without_quoted(self.message), remedy=without_quoted(self.remedy))
+
 
 class RagguardError(Exception):
     """The gate could not reach a verdict."""
@@ -56,12 +59,7 @@ class InputError(RagguardError):
         return "\n".join(map(str, self.problems))
 
     def redacted(self) -> InputError:
-        return InputError(
-            *(
-                structs.replace(p, message=without_quoted(p.message), remedy=without_quoted(p.remedy))
-                for p in self.problems
-            )
-        )
+        return InputError(*(problem.redacted() for problem in self.problems))
 
 
 class RunError(RagguardError):
@@ -96,9 +94,8 @@ def error_lines(problems: Iterable[Problem]) -> list[str]:
             lines += map(str, (first, *others))
         else:
             places = ", ".join(str(problem.line) for problem in others[:_MANY])
-            lines.append(
-                f"{first}. The same goes for {len(others):,} more, at lines {places}{'…' * bool(others[_MANY:])}"
-            )
+            rest = "…" if others[_MANY:] else ""
+            lines.append(f"{first}. The same goes for {len(others):,} more, at lines {places}{rest}")
     return lines
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
@@ -43,17 +44,12 @@ def distinct_ids(
     Rows that share a stem get a digest of their first trait, and any that still agree are numbered in
     the order of their later traits. So put first what is least likely to be edited.
     """
-    ids = list(stems)
-    groups: dict[str, list[int]] = {}
-    for index, stem in enumerate(stems):
-        groups.setdefault(stem, []).append(index)
-    for stem, members in groups.items():
-        if len(members) == 1 and stem not in taken:
-            continue
-        marks = {index: [digest(trait(rows[index])) for trait in traits] for index in members}
-        seen: dict[str, int] = {}
-        for index in sorted(members, key=marks.__getitem__):
-            name = f"{stem}.{marks[index][0][:6]}" if traits else f"{stem}.0"
-            seen[name] = seen.get(name, 0) + 1
-            ids[index] = name if seen[name] == 1 else f"{name}.{seen[name]}"
+    ids, uses = list(stems), Counter(stems)
+    clashing = (index for index, stem in enumerate(stems) if uses[stem] > 1 or stem in taken)
+    marks = {index: [digest(trait(rows[index])) for trait in traits] for index in clashing}
+    seen: Counter[str] = Counter()
+    for index in sorted(marks, key=marks.__getitem__):
+        name = f"{stems[index]}.{marks[index][0][:6] if traits else 0}"
+        seen[name] += 1
+        ids[index] = name if seen[name] == 1 else f"{name}.{seen[name]}"
     return ids

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from operator import itemgetter
 
 from ragguard.checks.scoring import METRICS, RATES
 from ragguard.core.drift import CITATION, DRIFT
 from ragguard.core.metrics import COSTS, COUNTS, OWN_NAME, cost_moved
-from ragguard.core.report import Bound, CaseResult, Ceiling, Floor, Shift, SuiteReport
+from ragguard.core.report import Bound, CaseResult, Ceiling, Floor, Report, Shift, SuiteReport
 from ragguard.core.results import Tally
-from ragguard.core.statistics import BASELINE_SAMPLES, SIGNIFICANCE
+from ragguard.core.statistics import BASELINE_SAMPLES, SIGNIFICANCE, chance_of_drop
 from ragguard.core.wording import counted, quote, quote_all
 from ragguard.targets import TARGETS, target_type
 
@@ -34,11 +33,9 @@ def metric_value(name: str, value: float) -> str:
         # One failure in ten thousand must not read as 100%.
         percent = min(max(value * 100, 0.1), 99.9) if 0 < value < 1 else value * 100
         return f"{percent:.1f}".removesuffix(".0") + "%"
-    if name == "tokens_mean":
+    if name == "tokens_mean" or name in COUNTS:
         return f"{value:,.0f}"
-    if name in COSTS:
-        return f"{value * 1000:,.0f} ms"
-    return f"{value:,.0f}" if name in COUNTS else f"{value:.3f}"
+    return f"{value * 1000:,.0f} ms" if name in COSTS else f"{value:.3f}"
 
 
 def _shift(suite: SuiteReport, name: str) -> str:
@@ -110,6 +107,31 @@ def tally(*suites: SuiteReport) -> str:
     return ", ".join([passed, *(counted(*count) for count in counts if count[0] > 0)])
 
 
+def unasked(report: Report) -> str:
+    """Which suites were not asked, and why."""
+    names: dict[str, list[str]] = {}
+    for name, suite in report.suites.items():
+        if suite.skipped:
+            names.setdefault(suite.skipped, []).append(name)
+    return "; ".join(
+        f"{quote_all(some, 3)} {'was' if len(some) == 1 else 'were'} not asked, as {why}"
+        for why, some in list(names.items())[:3]
+    )
+
+
+def other_edits(report: Report) -> str:
+    """Such as: 3 pages moved, 1 sentence reworded. Suites that share a corpus count the same edits."""
+    nouns = {"moved": "page", "reworded": "sentence", "added": "sentence"}
+    counts = {kind: max((it.other_edits.get(kind, 0) for it in report.suites.values()), default=0) for kind in nouns}
+    return ", ".join(f"{counted(count, nouns[kind])} {kind}" for kind, count in counts.items() if count > 0)
+
+
+def may_be_worse(case: CaseResult) -> bool:
+    """Whether a suspect that was cleared still passed so much less often that a reader should know."""
+    old, now = case.samples_before, case.samples
+    return bool(old and now and chance_of_drop(old.asked, old.passed, now.asked, now.passed) < SIGNIFICANCE)
+
+
 def cases_behind(bound: Bound, suite: SuiteReport) -> list[CaseResult]:
     """The cases that pull a figure past its limit, the worst first."""
     if isinstance(bound, Shift):
@@ -117,7 +139,7 @@ def cases_behind(bound: Bound, suite: SuiteReport) -> list[CaseResult]:
     values = [(it, case) for case in suite.cases if (it := _own_figure(case, bound.metric)) is not None]
     if isinstance(bound, Ceiling):
         return [case for it, case in sorted(values, key=lambda pair: -pair[0]) if it > bound.maximum]
-    return [case for it, case in sorted(values, key=itemgetter(0)) if it < bound.minimum]
+    return [case for it, case in sorted(values, key=lambda pair: pair[0]) if it < bound.minimum]
 
 
 def _own_figure(case: CaseResult, metric: str) -> float | None:
@@ -183,7 +205,7 @@ def notes(suite: SuiteReport) -> list[str]:
     sampled = [case for case in suite.cases if case.rounds and case.status != "error"] if suite.baseline else []
     recorded = {case.id: case.samples_before for case in sampled if case.samples_before}
     unsteady = [case.id for case in sampled if case.unsteady]
-    power = list(power_notes(recorded, unsteady, len(sampled), named=3)) if sampled else []
+    power = list(power_notes(recorded, unsteady, len(sampled), named=3))
     return [*(power if unsteady or len(power) > 1 else ()), *suite.notes]
 
 

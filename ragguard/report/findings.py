@@ -17,8 +17,7 @@ from ragguard.core.drift import DRIFT
 from ragguard.core.report import Bound, CaseResult, Edit, GateChange, GateChangeKind, Report, Shift, SuiteReport
 from ragguard.core.results import Cause
 from ragguard.core.rules import rule_named
-from ragguard.core.statistics import SIGNIFICANCE, chance_of_drop
-from ragguard.core.wording import counted, quote, quote_all, sentence
+from ragguard.core.wording import counted, quote, sentence
 from ragguard.report import case_words, figures
 
 Named = tuple[str, CaseResult]  # a case, after its suite's name
@@ -94,7 +93,6 @@ _SMALL_NEWS = {"slipped": ("case ranked lower", "cases ranked lower"), "better":
 _BESIDE_ANSWERS = (*case_words.QUOTING_RULES, "changed-claim")
 _REASON = '--reason "why it is right"'
 _LONGEST_NAMES_IN_A_COMMAND = 100
-_MOST_REASONS = 3
 
 
 class Entry(NamedTuple):
@@ -125,6 +123,9 @@ class Findings:
     def __init__(self, report: Report) -> None:
         self.report = report
         self.sections = _sections(report)
+        self.unasked, self.other_edits = figures.unasked(report), figures.other_edits(report)
+        # The commit or the report on the other side, if that is not the baseline. All of it is the user's text.
+        self.compared_with = report.base[:7] if report.base else report.other_report
         new = {(suite, case.id) for suite, case in self.cases("new")}  # which are listed with what broke
         changes = [it for it in report.gate_changes if it.kind != "new-failing" or (it.suite, it.subject) not in new]
         self.gate_change_count = len(changes)
@@ -185,17 +186,6 @@ class Findings:
         return _PASSED_IN_PART if any(ran) else _SKIPPED
 
     @cached_property
-    def unasked(self) -> str:
-        names: dict[str, list[str]] = {}
-        for name, suite in self.report.suites.items():
-            if suite.skipped:
-                names.setdefault(suite.skipped, []).append(name)
-        return "; ".join(
-            f"{quote_all(some, 3)} {'was' if len(some) == 1 else 'were'} not asked, as {why}"
-            for why, some in list(names.items())[:3]
-        )
-
-    @cached_property
     def headline(self) -> str:
         """What follows the verdict, such as: 2 regressions, 1 change to the gate."""
         sizes = Counter({key: len(self.cases(key)) for key in self.sections})
@@ -216,25 +206,11 @@ class Findings:
         shard = " (shard {} of {})".format(*self.report.covers.shard) if self.report.covers.shard else ""
         return "; ".join(filter(None, (", ".join(parts), self.unasked))) + shard
 
-    @property
-    def compared_with(self) -> str | None:
-        """The commit or the report on the other side, if that is not the baseline. All of it is the user's text."""
-        return self.report.base[:7] if self.report.base else self.report.other_report
-
-    @property
-    def other_edits(self) -> str:
-        """Such as: 3 pages moved, 1 sentence reworded. Suites that share a corpus count the same edits."""
-        counts: Counter[str] = Counter()
-        for suite in self.report.suites.values():
-            counts |= Counter(suite.other_edits)
-        nouns = {"moved": "page", "reworded": "sentence", "added": "sentence"}
-        return ", ".join(f"{counted(counts[kind], noun)} {kind}" for kind, noun in nouns.items() if counts[kind])
-
     def listing(self, group: Group, most: int, with_answers: int) -> tuple[list[str], list[Entry]]:
         """What is true of every case, said once, and the first `most` cases with what is true of each alone."""
         one_change = bool(group.cause and group.cause.file)  # so that one pair of answers speaks for all
         is_shared = bool(group.title) and (len(group.cases) > 1 or one_change)
-        shared = _shared(group.cases, _BESIDE_ANSWERS) if is_shared else []
+        shared = _shared(group.cases) if is_shared else []
         implied = {group.title.lower(), *map(str.lower, shared)}
         if group.cause and group.cause.kind == "deleted":
             gone = {it.message for _, case in group.cases for it in case.reasons if it.rule == "missing-document"}
@@ -244,7 +220,7 @@ class Findings:
             answers = case_words.answers(case) if room and case.status == "fail" else []
             room -= bool(answers)
             titled = _BESIDE_ANSWERS if one_change or answers else case_words.QUOTING_RULES
-            own = (*case_words.problems(case, _MOST_REASONS, titled), case_words.retrieval(case))
+            own = (*case_words.problems(case, titled=titled), case_words.retrieval(case))
             lines = [line for line in own if line and line.lower() not in implied]
             entries.append(Entry(suite, case, self.context(suite, case), lines, answers))
         said = [line for line in (group.explanation, *shared) if line and line.lower() != group.title.lower()]
@@ -312,8 +288,8 @@ class Findings:
         return list(dict.fromkeys(fixes or of_suites)) or ["find out what changed for every question"]
 
 
-def _shared(cases: Sequence[Named], titled: Sequence[str]) -> list[str]:
-    each = (case_words.problems(case, _MOST_REASONS, titled) for _, case in cases)
+def _shared(cases: Sequence[Named]) -> list[str]:
+    each = (case_words.problems(case, titled=_BESIDE_ANSWERS) for _, case in cases)
     shared = next(each, [])
     while shared and (problems := next(each, None)) is not None:
         shared = [line for line in shared if line in problems]
@@ -401,18 +377,12 @@ def section_of(case: CaseResult, suite: SuiteReport) -> str | None:
     if case.change in ("regressed", "accepted", "inherited"):
         return "tolerated" if case.change == "regressed" else case.change
     if case.flaky or case.slipped:
-        return ("cleared" if case.rounds and not _may_be_worse(case) else "flaky") if case.flaky else "slipped"
+        return ("cleared" if case.rounds and not figures.may_be_worse(case) else "flaky") if case.flaky else "slipped"
     if case.change in ("fixed", "improved"):
         return "better"
     if case.status == "fail":
         return "known" if suite.baseline else "failing"
     return None
-
-
-def _may_be_worse(case: CaseResult) -> bool:
-    """Whether a suspect that was cleared still passed so much less often that a reader should know."""
-    old, now = case.samples_before, case.samples
-    return bool(old and now and chance_of_drop(old.asked, old.passed, now.asked, now.passed) < SIGNIFICANCE)
 
 
 def _joined(changes: Sequence[GateChange]) -> Iterator[GateChange]:

@@ -19,8 +19,8 @@ from ragguard.core.wording import one_line, printable
 from ragguard.report import case_words
 from ragguard.report.case_words import MOST_MARKS, Piece, Span, phrase_spans, pieces
 from ragguard.report.figures import METRIC_NAMES
-from ragguard.report.findings import SECTIONS, Findings, Group
-from ragguard.report.markup import Markup, opening, tag
+from ragguard.report.findings import SECTIONS, Findings, Group, section_of
+from ragguard.report.markup import Content, Markup, opening, tag
 from ragguard.text.compare import differing_spans
 
 LONGEST_TEXT = 10_000
@@ -36,18 +36,13 @@ _SPEAKERS = {"user": "Customer", "assistant": "App"}
 
 def worst_first(found: Findings) -> Iterator[tuple[State, str, CaseResult]]:
     """Every case once, with its state and its suite's name."""
-    mentioned = set()
     for key in found.sections:
-        for suite, case in found.cases(key):
-            mentioned.add(id(case))
-            yield (SECTIONS[key].badge, SECTIONS[key].tone), suite, case
+        yield from (((SECTIONS[key].badge, SECTIONS[key].tone), suite, case) for suite, case in found.cases(key))
     for suite, case in found.report.results():
-        if id(case) in mentioned:
-            continue
-        if case.status != "pass":
-            yield ("skipped", "plain"), suite, case
-        else:  # the checks may be right about a labelled trace that is no good answer
-            yield ("ungrounded, as labelled", "plain") if case.label is False else ("passed", "good"), suite, case
+        if not section_of(case, found.report.suites[suite]):
+            # The checks may be right about a labelled trace that is no good answer.
+            passed = ("ungrounded, as labelled", "plain") if case.label is False else ("passed", "good")
+            yield passed if case.status == "pass" else ("skipped", "plain"), suite, case
 
 
 def _cards(found: Findings) -> list[Group]:
@@ -71,12 +66,7 @@ def case_browser(found: Findings) -> Markup:
         tag("option", one_line(it.explanation if it.bound else it.title or it.cases[0][1].id, 70), value=card_key(it))
         for it in _cards(found)
     ]
-    choices = (
-        tag(
-            "select", tag("option", f"Any {key}", value=""), options, id=key, aria_label=key.title(), autocomplete="off"
-        )
-        for key, options in (("state", []), ("finding", findings), ("suite", []), ("topic", []))
-    )
+    choices = (_choice("state"), _choice("finding", findings), _choice("suite"), _choice("topic"))
     hint = 'Search words or a "phrase" (press /)'
     search = opening("input", id="search", type="search", placeholder=hint, aria_label="Search", autocomplete="off")
     key = (tag("mark", meaning, class_=name) for name, meaning in _MARKS.items())
@@ -93,6 +83,11 @@ def case_browser(found: Findings) -> Markup:
         id="cases",
         hidden=None if any(found.report.results()) else "",
     )
+
+
+def _choice(key: str, options: Content = None) -> Markup:
+    anything = tag("option", f"Any {key}", value="")
+    return tag("select", anything, options, id=key, aria_label=key.title(), autocomplete="off")
 
 
 def case_data(found: Findings) -> Iterator[str]:
@@ -135,9 +130,7 @@ def _evidence(case: CaseResult) -> dict[str, Any]:
         "reasons": [(it.rule, rule_named(it.rule).title, it.message, it.remedy) for it in case.reasons],
         "error": case.status == "error" and [reason.message for reason in case.reasons],
         "answers": _answers(case, evidence),
-        "scores": [
-            (METRIC_NAMES.get(name, name), mark.passed, mark.value) for name, mark in (case.scores or {}).items()
-        ],
+        "scores": [(METRIC_NAMES.get(name, name), it.passed, it.value) for name, it in (case.scores or {}).items()],
         "samples": [
             (count, it.status == "pass", _clipped(it.answer or ""), [reason.message for reason in it.reasons])
             for it, count in kinds

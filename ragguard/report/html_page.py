@@ -231,9 +231,8 @@ def _outcome_chart(suite: str, cases: Sequence[CaseResult]) -> Markup | None:
 
     def row(name: Markup, some: Sequence[CaseResult]) -> Markup:
         before = _bar("before", _kinds_before(some)) if compared else None
-        return tag(
-            "div", tag("div", name, class_="topic"), before, _bar("now", Counter(map(_kind, some))), class_="row"
-        )
+        now = _bar("now", Counter(map(_kind, some)))
+        return tag("div", tag("div", name, class_="topic"), before, now, class_="row")
 
     def rank(topic: str) -> tuple[int, float, str]:
         some = topics[topic]
@@ -244,10 +243,10 @@ def _outcome_chart(suite: str, cases: Sequence[CaseResult]) -> Markup | None:
     if unseen := ranked[MOST_TOPICS:]:
         rows.append(tag("p", f"{counted(len(unseen), 'more topic')} can be chosen in the list below.", class_="quiet"))
     kinds = {*map(_kind, cases), *_kinds_before(cases)}
-    legend = tag(
-        "ul", (tag("li", name, class_=kind) for kind, name in _OUTCOMES.items() if kind in kinds), class_="legend"
+    legend = (tag("li", name, class_=kind) for kind, name in _OUTCOMES.items() if kind in kinds)
+    caption = tag(
+        "figcaption", tag("h3", "Outcomes by topic" if ranked else "Outcomes"), tag("ul", legend, class_="legend")
     )
-    caption = tag("figcaption", tag("h3", "Outcomes by topic" if ranked else "Outcomes"), legend)
     more = _folded(counted(len(ranked) - OPEN_TOPICS, "more topic"), rows[OPEN_TOPICS:])
     return tag("figure", caption, row(tag("strong", "All cases"), cases), rows[:OPEN_TOPICS], more, class_="chart")
 
@@ -274,9 +273,8 @@ def _bar(when: str, counts: Counter[str]) -> Markup:
     segments, start = [], 0.0
     for kind, label in labels.items():
         width = counts[kind] / counts.total()
-        segments.append(
-            tag("rect", tag("title", label), class_=kind, x=f"{start:.2%}", width=f"{width:.2%}", height="100%")
-        )
+        box = {"x": f"{start:.2%}", "width": f"{width:.2%}", "height": "100%"}
+        segments.append(tag("rect", tag("title", label), class_=kind, **box))
         start += width
     picture = tag("svg", segments, role="img", aria_label=f"{when}: {', '.join(labels.values()) or 'no cases'}")
     passed = f"{counts['pass']:,} of {counts.total():,}" if counts else "–"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec import json, structs
 
@@ -18,6 +19,7 @@ from ragguard.report.markup import Markup, opening, tag
 _ENCODER = json.Encoder()
 # So that a report which uses no later feature keeps its bytes.
 _ONLY_IF_SET = ("other_report", "ceilings", "shift", "calls")
+_TOTALS = {"failure": "failures", "error": "errors", "skipped": "skipped"}  # the attribute that counts each element
 
 
 def render_json(report: Report) -> Iterator[str]:
@@ -50,18 +52,15 @@ def _text(data: bytes) -> str:
 
 def render_junit(report: Report) -> Iterator[str]:
     """What fails here is what fails the gate: a failure that does not block is skipped."""
-    unasked = Findings(report).unasked
+    unasked = figures.unasked(report)
     wide = {name: list(_suite_wide(report, name, suite)) for name, suite in report.suites.items()}
-    counts = {
-        name: Counter([*map(_element, suite.cases), *(element for element, _ in wide[name])])
-        for name, suite in report.suites.items()
-    }
+    marks = {name: [*map(_element, it.cases), *(mark for mark, _ in wide[name])] for name, it in report.suites.items()}
     heading = f"ragguard: {one_line(unasked, 500)}" if unasked else "ragguard"
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
-    yield opening("testsuites", name=heading, **_totals(sum(counts.values(), Counter()))) + "\n"
+    yield opening("testsuites", name=heading, **_totals(*marks.values())) + "\n"
     for name, suite in report.suites.items():
         seconds = sum(case.seconds or 0 for case in suite.cases)
-        yield opening("testsuite", name=name, time=f"{seconds:.3f}", **_totals(counts[name])) + "\n"
+        yield opening("testsuite", name=name, time=f"{seconds:.3f}", **_totals(marks[name])) + "\n"
         metrics = (tag("property", name=metric, value=value) for metric, value in suite.metrics.items())
         yield tag("properties", tag("property", name="target", value=suite.target), metrics) + "\n"
         yield from (_case(report, name, case) + "\n" for case in suite.cases)
@@ -101,13 +100,9 @@ def _element(case: CaseResult) -> str | None:
     return None if case.status == "pass" else "skipped"
 
 
-def _totals(counts: Counter[str | None]) -> dict[str, int]:
-    return {
-        "tests": counts.total(),
-        "failures": counts["failure"],
-        "errors": counts["error"],
-        "skipped": counts["skipped"],
-    }
+def _totals(*marks: list[str | None]) -> dict[str, int]:
+    counts = Counter(chain(*marks))
+    return {"tests": counts.total(), **{total: counts[element] for element, total in _TOTALS.items()}}
 
 
 def _case(report: Report, suite: str, case: CaseResult) -> Markup:

@@ -7,6 +7,7 @@ link, mention, emoji or formula.
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -28,7 +29,6 @@ _SMALLEST_ROW_BYTES = 30
 
 _TAGS = {"": "{}", "removed": "<del>{}</del>", "added": "<b>{}</b>"}
 
-_BACKTICKS = re.compile("`+")
 _MARKUP = re.compile(r"[\\`*<>|~&]|(?<![^\W_])_|_(?![^\W_])|\[(?!\w[\w-]*\](?![(\[:]))")
 _OPENS_A_BLOCK = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[-+=]|\[[xX]\]))")
 # What a forge makes live even when it is escaped: mentions, references, emoji, formulas, hosts, commits and tickets.
@@ -37,8 +37,8 @@ _LIVE = re.compile(
 )
 
 
-def render_markdown(report: Report, limit: int | None = None) -> str:
-    """With a `limit` in UTF-8 bytes, rows are left out until it fits. Totals always stay."""
+def render_markdown(report: Report, limit: int = sys.maxsize) -> str:
+    """Rows are left out until it fits the `limit`, in UTF-8 bytes. Totals always stay."""
     found = Findings(report)
     title = f"{found.heading.comment}: {text(found.headline)}"
     news = found.told or found.gate_changes or found.sections.keys() - {*findings.NO_NEWS, "quarantined"}
@@ -46,11 +46,11 @@ def render_markdown(report: Report, limit: int | None = None) -> str:
         notes = list(_notes(report, MOST_QUIET_ROWS))
         line = " · ".join(filter(None, (title, _tally(report), text(found.other_edits))))
         body = f"#### {line}\n" + (f"\n{_folded(counted(len(notes), 'note'), notes)}\n" if notes else "")
-        return body if limit is None or len(body.encode()) <= limit else f"#### {title}\n"
-    rows = (limit or 2**60) // _SMALLEST_ROW_BYTES
+        return body if len(body.encode()) <= limit else f"#### {title}\n"
+    rows = limit // _SMALLEST_ROW_BYTES
     while rows:
         body = "\n\n".join([f"## {title}", *filter(None, _Comment(found, rows).blocks())]) + "\n"
-        if limit is None or (size := len(body.encode())) <= limit:
+        if (size := len(body.encode())) <= limit:
             return body
         listed = min(rows, body.count("\n"))
         rows = min(listed * 19 // 20, max(listed // 2, listed * limit // size))
@@ -92,27 +92,25 @@ class _Comment:
         first, folded = list(islice(items, min(shown, self.rows))), list(islice(items, most or self.quiet_rows))
         more = counted(total - len(first), f"more {noun}")
         yield "\n".join([*first, f"- …and {more}, below"] if folded else first)
-        self.folds.append(_folded(more, ["\n".join(folded), _left_out(total - len(first) - len(folded), noun)]))
+        self.folds.append(_folded(more, ["\n".join(folded), _more(total - len(first) - len(folded), noun)]))
 
     def _groups(self, groups: Sequence[Group], title: str) -> Iterator[str]:
         """The first cases of the first groups. All others go in a fold."""
         open_groups, folded = min(len(groups), OPEN_GROUPS), []
         shares = _shares([max(1, len(group.cases)) for group in groups], self.rows)
-        unlisted = sum(len(group.cases) for group in groups[len(shares) :])
+        unlisted = sum(len(group.cases) for group in groups)
         for at, (group, share) in enumerate(zip(groups, shares, strict=False)):
-            with_answers = min(2, OPEN_ANSWERS // open_groups) if at < open_groups else 0
-            shared, cases = self.found.listing(group, share, with_answers)
-            head = self._head(group, shared)
-            seen = (len(cases) if len(cases) <= OPEN_CASES + 2 else OPEN_CASES) if at < open_groups else 0
-            if at < open_groups:
-                yield head
-                yield from self._cases(cases[:seen])
-                yield _below(len(group.cases) - seen, "question")
-            if cases[seen:] or at >= open_groups:
+            is_open = at < open_groups
+            shared, cases = self.found.listing(group, share, min(2, OPEN_ANSWERS // open_groups) if is_open else 0)
+            head, seen = self._head(group, shared), 0
+            if is_open:
+                seen = len(cases) if len(cases) <= OPEN_CASES + 2 else OPEN_CASES
+                yield from (head, *self._cases(cases[:seen]), _more(len(group.cases) - seen, "question", "below"))
+            if cases[seen:] or not is_open:
                 folded += [head, *self._cases(cases[seen:])]
-            unlisted += len(group.cases) - len(cases)
-        yield _below(len(groups) - open_groups, "cause")
-        self.folds.append(_folded(title, [*folded, _left_out(unlisted, "case")]))
+            unlisted -= len(cases)
+        yield _more(len(groups) - open_groups, "cause", "below")
+        self.folds.append(_folded(title, [*folded, _more(unlisted, "case")]))
 
     def _head(self, group: Group, shared: Sequence[str]) -> str:
         cause, section = group.cause, SECTIONS[group.section].title if group.section in ("new", "unrecorded") else ""
@@ -128,13 +126,10 @@ class _Comment:
         items = []
         for entry in entries:
             lines = "<br>".join(filter(None, (self._question(entry), _sentences(entry.problems))))
-            if len(sides := entry.answers) == 1:
-                items.append(f"- {lines}<br>{_labelled(sides)}")
-            elif sides:
-                yield lines
-                yield _table([label for label, _ in sides], [[_marked(side, cell=True) for _, side in sides]])
+            if len(sides := entry.answers) > 1:
+                yield from (lines, _table([label for label, _ in sides], [[_marked(it, cell=True) for _, it in sides]]))
             else:
-                items.append(f"- {lines}")
+                items.append(f"- {lines}" + (f"<br>{_labelled(sides)}" if sides else ""))
         yield "\n".join(items)
 
     def _question(self, entry: Entry) -> str:
@@ -153,7 +148,7 @@ class _Comment:
             cases = found.cases(key)
             _, entries = found.listing(Group("", cases), self.quiet_rows, 0)
             blocks += [f"<b>{SECTIONS[key].title} ({len(cases):,})</b> {SECTIONS[key].meaning}".rstrip()]
-            blocks += [*self._cases(entries), _left_out(len(cases) - len(entries), "case")]
+            blocks += [*self._cases(entries), _more(len(cases) - len(entries), "case")]
         for name, suite in islice(report.suites.items(), self.rows):
             blocks += _suite(name, suite, self.rows)
         other = found.compared_with
@@ -216,7 +211,7 @@ def _suite(name: str, suite: SuiteReport, rows: int) -> Iterator[str]:
         for topic, found in topics
     ]
     yield _table(["Topic", *(figures.METRIC_NAMES.get(key, key) for key in columns)], cells) if cells else ""
-    yield _left_out(len(suite.topics) - len(cells), "topic")
+    yield _more(len(suite.topics) - len(cells), "topic")
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -229,12 +224,8 @@ def _folded(summary: str, blocks: Sequence[str]) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
 
 
-def _below(count: int, noun: str) -> str:
-    return f"…and {counted(count, f'more {noun}')}, below." if count > 0 else ""
-
-
-def _left_out(count: int, noun: str) -> str:
-    return f"…and {counted(count, f'more {noun}')}, which the JSON and HTML reports list." if count > 0 else ""
+def _more(count: int, noun: str, where: str = "which the JSON and HTML reports list") -> str:
+    return f"…and {counted(count, f'more {noun}')}, {where}." if count > 0 else ""
 
 
 def _sentences(lines: Iterable[str]) -> str:
@@ -288,4 +279,4 @@ def code_block(language: str, lines: Iterable[str]) -> str:
 
 
 def _longest_backticks(words: str) -> int:
-    return max(map(len, _BACKTICKS.findall(words)), default=0)
+    return max(map(len, re.findall("`+", words)), default=0)

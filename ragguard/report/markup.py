@@ -76,15 +76,12 @@ def _wrapped_line(line: str, width: int) -> str:
     if _visible(line).lstrip().startswith("ragguard "):
         return line
     indent = " " * (len(_visible(line)) - len(_visible(line).lstrip(" ")) + 4)
-    lines, used = [""], 0
+    lines = [""]
     for piece in re.findall(r" *[^ ]+", line):
-        size = len(_visible(piece))
-        if used + size > width and used > len(indent):
+        if len(_visible(lines[-1] + piece)) > width and len(_visible(lines[-1])) > len(indent):
             lines.append(indent + piece.lstrip(" "))
-            used = len(_visible(lines[-1]))
         else:
             lines[-1] += piece
-            used += size
     return "\n".join(lines)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ from ragguard.core.results import Cause, Excerpt, Statement
 from ragguard.core.rows import describe_history, describe_vars
 from ragguard.core.wording import counted, one_line, quote
 from ragguard.report import case_words, figures, findings
-from ragguard.report.case_words import Labelled, notation, place
+from ragguard.report.case_words import Labelled, notation, page_place, place
 from ragguard.report.findings import SECTIONS, Findings, Group
 from ragguard.report.markup import Paint, painter
 
@@ -45,6 +46,7 @@ def render_text(report: Report, *, colour: bool = False, verbose: bool = False, 
 class _Writer:
     def __init__(self, found: Findings, paint: Paint, verbose: bool) -> None:
         self.found, self.paint, self.verbose = found, paint, verbose
+        self.room = sys.maxsize if verbose else MOST_LISTED
 
     def _title(self, title: str, count: int, meaning: str = "") -> str:
         return self.paint("bold", f"{title} ({count:,})") + (meaning and self.paint("dim", f"  {meaning}"))
@@ -52,23 +54,19 @@ class _Writer:
     def _rest(self, count: int) -> Sequence[str]:
         return [self.paint("dim", f"  …and {count:,} more (--verbose lists them)")] if count > 0 else []
 
-    def _room(self, total: int, most: int = MOST_LISTED) -> int:
-        return total if self.verbose else most
-
     def edits(self, title: str, edits: Sequence[Edit]) -> Iterator[str]:
         if not edits:
             return
-        paint, room = self.paint, self._room(len(edits))
+        paint, room = self.paint, self.room
         yield self._title(title, len(edits))
         for edit in edits[:room]:
-            yield f"  {paint('red' if edit.blocks else 'yellow', one_line(case_words.page_place(edit)))}"
+            yield f"  {paint('red' if edit.blocks else 'yellow', one_line(page_place(edit)))}"
             yield from _labelled(case_words.edit_lines(edit), paint, "    ")
             if edit.accepted_because:
                 yield f"    accepted because {quote(edit.accepted_because, 300)}"
-            for page in edit.stale[: self._room(len(edit.stale))]:
-                where = one_line(case_words.page_place(page))
-                yield f"    {paint('yellow', '!')} {where} {case_words.stale_line(page)}"
-            for it in edit.answers[: self._room(len(edit.answers))]:
+            for page in edit.stale[:room]:
+                yield f"    {paint('yellow', '!')} {one_line(page_place(page))} {case_words.stale_line(page)}"
+            for it in edit.answers[:room]:
                 yield f"    {paint('green', '✓')} {one_line(it.question or it.id, 300)}"
                 yield from _labelled(case_words.side_by_side(it.before, it.after), paint, " " * 8)
         yield from self._rest(len(edits) - room)
@@ -76,7 +74,7 @@ class _Writer:
     def section(self, key: str) -> Iterator[str]:
         section, total = SECTIONS[key], len(self.found.cases(key))
         in_full = key != "error" and (section.tone == "bad" or key in ("accepted", "inherited", "quarantined"))
-        room = left = total if in_full else self._room(total)
+        room = left = total if in_full else self.room
         yield self._title(section.title, total, section.meaning)
         for group in self.found.sections[key]:
             if left > 0:
@@ -87,12 +85,12 @@ class _Writer:
     def suite_wide(self, group: Group) -> Iterator[str]:
         cases = self.found.unlisted(group)
         yield f"{self.paint('red', group.title)}  {one_line(group.explanation, 1500)}"
-        yield from self._group(Group("", cases), self._room(len(cases)), "yellow")
-        yield from self._rest(len(cases) - self._room(len(cases)))
+        yield from self._group(Group("", cases), self.room, "yellow")
+        yield from self._rest(len(cases) - self.room)
 
     def _group(self, group: Group, room: int, style: str) -> Iterator[str]:
         paint = self.paint
-        shared, entries = self.found.listing(group, room, self._room(room, MOST_ANSWERS))
+        shared, entries = self.found.listing(group, room, room if self.verbose else MOST_ANSWERS)
         if group.title:
             yield from _cause(group.title, group.cause, len(group.cases), paint, self.found.told[:MOST_LISTED])
         yield from (f"    {one_line(line, 1500)}" for line in shared)
@@ -112,7 +110,7 @@ class _Writer:
     def gate_changes(self) -> Iterator[str]:
         if not (changes := self.found.gate_changes):
             return
-        room = self._room(len(changes), MOST_LISTED * 3)
+        room = self.room * 3
         yield self._title("Changes to the gate", len(changes))
         for change in changes[:room]:
             title, subject, values = case_words.gate_change(change)
