@@ -2,26 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
-
-from msgspec import structs
 
 from ragguard.checks.check import Check, Conflict, Context, Trace
 from ragguard.checks.faithfulness import Faithfulness, judging
 from ragguard.checks.grounding import Grounding
-from ragguard.core.drift import (
-    CHANGED_CLAIM,
-    CITATION,
-    DRIFT,
-    DRIFT_RULES,
-    NO_ACCEPTED_ANSWER,
-    NO_CITATION,
-    Accepted,
-    Comparison,
-    told_by_others,
-    with_score,
-)
+from ragguard.core.drift import CITATION, DRIFT, NO_CITATION, with_score
 from ragguard.core.metrics import Metric
 from ragguard.core.results import PASSED, Reason, Sample, Score
 from ragguard.core.settings import Needs, Suite, Text
@@ -29,9 +16,6 @@ from ragguard.text.citations import find_citations
 
 if TYPE_CHECKING:
     from ragguard.checks.drift_compare import Comparer
-
-
-_BETTER_OUTCOMES = (("wrong", "no_answer"), ("wrong", "hit"), ("no_answer", "hit"))
 
 
 class Drift(Check, frozen=True):
@@ -56,19 +40,8 @@ class Drift(Check, frozen=True):
         if self.judge == "llm" and judging(suite).judge != "llm":
             yield "drift.judge", "the suite has no llm judge", "add faithfulness: {judge: llm, url: ..., model: ...}"
 
-    def score(self, batch: Sequence[Trace], context: Context) -> list[Score | None]:
-        accepted = context.accepted or {}
-        held = {at: accepted[it.case.id] for at, it in enumerate(batch) if it.answer and it.case.id in accepted}
-        scores: list[Score | None] = [None] * len(batch)
-        if not held:
-            return scores
-        comparer = self.comparer(context)
-        compared = {at: self._comparison(batch[at], it) for at, it in held.items() if it.answers}
-        found = dict(zip(compared, comparer.compare(list(compared.values())), strict=True))
-        for at, it in held.items():
-            score = found.get(at) or _unheld(it, batch[at])
-            scores[at] = structs.replace(score, backed=comparer.backed(batch[at]))
-        return scores
+    def score(self, batch: Sequence[Trace], context: Context) -> Iterable[Score | None]:
+        return self.comparer(context).score(batch) if context.accepted else [None] * len(batch)
 
     def comparer(self, context: Context) -> Comparer:
         from ragguard.checks.drift_compare import Comparer  # which a suite with no live app is spared loading
@@ -76,19 +49,6 @@ class Drift(Check, frozen=True):
         comparer: Comparer = context.kept.get(DRIFT) or Comparer(context, by_llm=self.judge == "llm")
         context.kept[DRIFT] = comparer
         return comparer
-
-    def _comparison(self, trace: Trace, accepted: Accepted) -> Comparison:
-        failed = {name for name, score in trace.scores.items() if not score.passed}
-        outcome = trace.scores.get("expectations", PASSED).outcome
-        waived = told_by_others(failed)
-        # An answer that was accepted as a known failure does not bind one that does better.
-        if (accepted.outcome, outcome) in _BETTER_OUTCOMES or "error-message" in accepted.broken:
-            waived = DRIFT_RULES
-        elif accepted.broken and not failed:
-            waived |= {CHANGED_CLAIM}
-        answer = (trace.written or trace).answer or ""
-        rests_on = accepted.kept.rests_on if accepted.kept and trace.case.pinned else None
-        return Comparison(trace.case.question, answer, accepted.answers, trace.retrieved or (), waived, rests_on)
 
 
 class Citation(Check, frozen=True):
@@ -130,15 +90,3 @@ def with_citing(samples: Sequence[Sample]) -> tuple[Sample, ...]:
     must = citing.count(False) <= len(samples) // 8
     scores = ((PASSED if cites else _UNCITED) if must else None for cites in citing)
     return tuple(with_score(it, CITATION, score, {NO_CITATION}) for it, score in zip(samples, scores, strict=True))
-
-
-def _unheld(accepted: Accepted, trace: Trace) -> Score:
-    """With no answer to go by, a case passes only on the strength of its other checks."""
-    if accepted.lost:
-        message = "its accepted answer is missing from the answers file"
-        remedy = "restore the file from git, or run ragguard accept --reason TEXT"
-    elif trace.scores.keys() <= {CITATION} and not accepted.leads_on:
-        message, remedy = "it has no accepted answer yet, and nothing else checks it", "run ragguard accept"
-    else:
-        return PASSED
-    return Score(False, reasons=(Reason(NO_ACCEPTED_ANSWER, message, remedy=remedy),))

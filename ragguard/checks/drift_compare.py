@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from statistics import fmean
+
+from msgspec import Struct, structs
 
 from ragguard.checks.check import Context, Trace, unmade
 from ragguard.checks.drift_rules import SHOWN, Answer, backed_share, faults, source_terms
 from ragguard.checks.grounding import Grounding
 from ragguard.core.drift import (
-    CHANGED_CLAIM,
+    CITATION,
     DRIFT,
     DRIFT_RULES,
-    MOST_KEPT,
+    Accepted,
     ChangedClaim,
-    Comparison,
+    ChangedClaims,
     KeptAnswer,
     Revision,
-    own_rules,
     with_score,
 )
 from ragguard.core.errors import RunError
@@ -37,12 +38,24 @@ from ragguard.text.sentences import sentences, sentences_of
 from ragguard.text.terms import terms_in
 from ragguard.text.values import find_values, offered_by
 
+CHANGED_CLAIM = "changed-claim"
+_BETTER_OUTCOMES = (("wrong", "no_answer"), ("wrong", "hit"), ("no_answer", "hit"))
+_MOST_KEPT = 3
 _MOST_REASONS = 5
 _LEAST_NEAR = 0.3  # the likeness from which a sentence may be a statement's source
 _AS_LIKELY = 0.2  # likenesses this close leave it open which sentence is the source
 _DETAIL = "detail"  # what both sides say in the place of anything that is masked
 
-_Claims = tuple[ChangedClaim, ...] | NoVerdict
+
+class Comparison(Struct, frozen=True, gc=False):
+    """A reply and the accepted ones, as the app wrote them."""
+
+    question: str
+    new: str
+    old: Sequence[str]
+    documents: Sequence[Retrieved] = ()
+    waived: Collection[str] = ()  # rules
+    rests_on: Collection[str] | None = None  # for a case that follows the documents
 
 
 class Comparer:
@@ -57,10 +70,18 @@ class Comparer:
     def _corpus_terms(self) -> frozenset[str]:
         return source_terms([Retrieved("", document.content) for document in self._context.documents])
 
-    def backed(self, trace: Trace) -> float | None:
-        """An app that names no sources is measured against the corpus."""
-        sources = self._corpus_terms if trace.retrieved is None else source_terms(trace.retrieved)
-        return backed_share(self._read(trace.answer or "", trace.case.question, trace.retrieved or ()), sources)
+    def score(self, batch: Sequence[Trace]) -> Iterator[Score | None]:
+        held = [(it, (self._context.accepted or {}).get(it.case.id) if it.answer else None) for it in batch]
+        compared = iter(self.compare([_comparison(trace, it) for trace, it in held if it and it.answers]))
+        for trace, accepted in held:
+            if accepted is None:
+                yield None
+                continue
+            score = next(compared) if accepted.answers else _unheld(accepted, trace)
+            # An app that names no sources is measured against the corpus.
+            sources = self._corpus_terms if trace.retrieved is None else source_terms(trace.retrieved)
+            answer = self._read(trace.answer or "", trace.case.question, trace.retrieved or ())
+            yield structs.replace(score, backed=backed_share(answer, sources))
 
     def _read(self, text: str, question: str, documents: Sequence[Retrieved] = ()) -> Answer:
         return Answer(text, question, Grounding.of(self._suite).refusals, documents)
@@ -98,13 +119,12 @@ class Comparer:
         for gone in sorted(set.intersection(*before) - now):
             kind = gone.partition(" ")[0]
             if other := min((mark for mark in now.difference(*before) if mark.startswith(f"{kind} ")), default=None):
-                said = (
-                    next(it for it in sentences(text) if mark in it) for text, mark in ((new, other), (olds[0], gone))
-                )
-                return ChangedClaim(next(said), next(said), None)
+                says = next(sentence for sentence in sentences(new) if other in sentence)
+                said = next(sentence for sentence in sentences(olds[0]) if gone in sentence)
+                return ChangedClaim(says, said, None)
         return None
 
-    def _claims(self, revisions: Sequence[Revision]) -> list[_Claims]:
+    def _claims(self, revisions: Sequence[Revision]) -> list[ChangedClaims]:
         found = self._context.drift(revisions) if revisions else []
         if not self._by_llm:
             return found
@@ -113,16 +133,19 @@ class Comparer:
         for turn in range(max((len(it.old) for it in revisions), default=0)):
             asked = {at: it for at in doubted if turn < len((it := revisions[at]).old)}
             claims = [Claim(it.question, it.old[turn], [Retrieved("", it.new)], "change") for it in asked.values()]
-            for at, verdict in zip(asked, self._context.judge().judge(claims) if claims else (), strict=True):
+            for at, verdict in zip(asked, self._context.judged(claims), strict=True):
                 if isinstance(verdict, NoVerdict) or verdict[0].supported:
                     doubted.remove(at)
                     found[at] = verdict if isinstance(verdict, NoVerdict) else ()
         return [(_difference(revisions[at]),) if at in doubted else claims for at, claims in enumerate(found)]
 
-    def _score(self, claims: _Claims, it: Comparison) -> Score:
+    def _score(self, claims: ChangedClaims, it: Comparison) -> Score:
         if isinstance(claims, NoVerdict):
             return unmade("judge-error", claims.message)
-        if not (claims := tuple(claim for claim in claims if claim.old or self._is_invented(claim.new, it))):
+        # With nothing to hold it to, an addition counts only where the manifest itself asks for drift.
+        can_tell = it.documents or self._context.documents or "drift" in self._suite.lines
+        claims = tuple(claim for claim in claims if claim.old or (can_tell and not self._corpus.agreeing(claim.new)))
+        if not claims:
             return PASSED
         if it.rests_on and (source := self._corpus.followed(it.rests_on, [(c.old or "", c.new) for c in claims])):
             return Score(True, follows=source)
@@ -130,11 +153,6 @@ class Comparer:
         reasons = tuple(_reason(claim, has_sources) for claim in claims[:_MOST_REASONS])
         numbered = (CHANGED_CLAIM, *(f"{CHANGED_CLAIM}:{n}" for n in range(2, len(claims) + 1)))
         return Score(False, reasons=reasons, faults=numbered)
-
-    def _is_invented(self, statement: str, it: Comparison) -> bool:
-        """With nothing to hold it to, an addition counts only where the manifest itself asks for drift."""
-        can_tell = it.documents or self._context.documents or "drift" in self._suite.lines
-        return bool(can_tell) and not self._corpus.agreeing(statement)
 
     def _following(self, it: Comparison, rule: str, new: Answer, old: Answer) -> Score | None:
         """A pass, if an answer is of another kind only because the documents are."""
@@ -151,13 +169,14 @@ class Comparer:
         A kept reply is sure to agree with itself. Leaving it out makes the count a fair guess at a fresh reply's luck.
         """
         said = {at: it.evidence.answer or "" for at, it in enumerate(samples) if DRIFT in it.scores}
-        sound = [at for at in said if set(map(rule_of, samples[at].faults)) <= own_rules(samples[at])] or list(said)
+        rules = {at: DRIFT_RULES - _told_by_others(samples[at].scores) for at in said}
+        sound = [at for at in said if set(map(rule_of, samples[at].faults)) <= rules[at]] or list(said)
 
         def against(at: int, others: Sequence[int]) -> Comparison:
             # A sample keeps only excerpts of its sources, so the other replies stand in for those.
             rest = [Retrieved("", said[other]) for other in said if other != at and samples[at].retrieved]
-            waived = DRIFT_RULES - own_rules(samples[at])
-            return Comparison(case.question, said[at], [said[it] for it in others] or [said[at]], rest, waived)
+            olds = [said[it] for it in others] or [said[at]]
+            return Comparison(case.question, said[at], olds, rest, DRIFT_RULES - rules[at])
 
         def chosen(places: Sequence[int]) -> list[int]:
             return [places[at] for at in varied([said[place] for place in places])]
@@ -168,7 +187,7 @@ class Comparer:
         scores = self._sure([against(at, chosen(pool)) for at, pool in zip(said, pools, strict=True)])
         rescored = list(samples)
         for at, score in zip(said, scores, strict=True):
-            rescored[at] = with_score(samples[at], DRIFT, score, own_rules(samples[at]))
+            rescored[at] = with_score(samples[at], DRIFT, score, rules[at])
         first, *others = chosen(usual or sound)
         shares = [share for at in said if (share := samples[at].scores[DRIFT].backed) is not None]
         return tuple(rescored), KeptAnswer(
@@ -206,12 +225,42 @@ class Comparer:
         return scores
 
 
+def _comparison(trace: Trace, accepted: Accepted) -> Comparison:
+    waived, outcome = _told_by_others(trace.scores), trace.scores.get("expectations", PASSED).outcome
+    # An answer that was accepted as a known failure does not bind one that does better.
+    if (accepted.outcome, outcome) in _BETTER_OUTCOMES or "error-message" in accepted.broken:
+        waived = DRIFT_RULES
+    elif accepted.broken and all(score.passed for score in trace.scores.values()):
+        waived |= {CHANGED_CLAIM}
+    answer = (trace.written or trace).answer or ""
+    rests_on = accepted.kept.rests_on if accepted.kept and trace.case.pinned else None
+    return Comparison(trace.case.question, answer, accepted.answers, trace.retrieved or (), waived, rests_on)
+
+
+def _unheld(accepted: Accepted, trace: Trace) -> Score:
+    """With no answer to go by, a case passes only on the strength of its other checks."""
+    if accepted.lost:
+        message = "its accepted answer is missing from the answers file"
+        remedy = "restore the file from git, or run ragguard accept --reason TEXT"
+    elif trace.scores.keys() <= {CITATION} and not accepted.leads_on:
+        message, remedy = "it has no accepted answer yet, and nothing else checks it", "run ragguard accept"
+    else:
+        return PASSED
+    return Score(False, reasons=(Reason("no-accepted-answer", message, remedy=remedy),))
+
+
+def _told_by_others(scores: Mapping[str, Score]) -> frozenset[str]:
+    """The rules that drift shares with other checks, which have the say where they fail."""
+    shared = {"expectations": ("no-answer", "should-not-answer"), "answer": ("cut-off",)}
+    return frozenset(rule for name, rules in shared.items() if not scores.get(name, PASSED).passed for rule in rules)
+
+
 def varied(answers: Sequence[str]) -> Iterator[int]:
     """The positions of the most usual answer, and then of each that is least like those so far."""
     said = [set(words(answer)) for answer in answers]
     places = sorted(range(len(said)), key=answers.__getitem__)  # so that the order of asking decides no tie
     taken = sorted(places, key=lambda at: sum(len(said[at] ^ other) for other in said))[:1]
-    while places and len(taken) <= MOST_KEPT:
+    while places and len(taken) <= _MOST_KEPT:
         yield taken[-1]
         places = [at for at in places if answers[at] != answers[taken[-1]]]
         taken += sorted(places, key=lambda at: -min(len(said[at] ^ said[it]) for it in taken))[:1]

@@ -60,25 +60,20 @@ _SOURCE_LINE = lazy(
 
 
 class Answer:
-    """One reply, read once."""
+    """One reply, read once. What depends on the suite's language is read only when it is asked for."""
 
     def __init__(
         self, written: str, question: str, refusals: tuple[str, ...] = (), documents: Sequence[Retrieved] = ()
     ) -> None:
         self.written, self.question, self._refusals = written, question, refusals
         self.seen = without_citations(read_answer(written), documents)
-
-    @cached_property
-    def sentences(self) -> list[str]:
-        return sentences_of(self.seen)
-
-    @cached_property
-    def text(self) -> str:
-        return "\n".join(self.sentences)
-
-    @cached_property
-    def words(self) -> list[str]:
-        return words(self.text)
+        self.sentences = sentences_of(self.seen)
+        self.text = "\n".join(self.sentences)
+        self.words = words(self.text)
+        self.substance = [it for it in self.sentences if not is_small_talk(it)]  # what is more than politeness
+        self.lead = next(iter(self.substance), "")
+        self.point = next((it for it in self.substance if len(words(it)) > 1), self.lead)  # past a bare "Yes."
+        self.verdict = yes_or_no(self.lead)
 
     @cached_property
     def statements(self) -> list[str]:
@@ -91,24 +86,6 @@ class Answer:
     @cached_property
     def values(self) -> list[Value]:
         return [value for value in find_values(self.text) if value.readings[0]]
-
-    @cached_property
-    def substance(self) -> list[str]:
-        """Its sentences that are more than politeness."""
-        return [it for it in self.sentences if not is_small_talk(it)]
-
-    @property
-    def lead(self) -> str:
-        return next(iter(self.substance), "")
-
-    @cached_property
-    def point(self) -> str:
-        """Its lead, unless that is a bare "Yes." and more follows."""
-        return next((it for it in self.substance if len(words(it)) > 1), self.lead)
-
-    @cached_property
-    def verdict(self) -> bool | None:
-        return yes_or_no(self.lead)
 
     @cached_property
     def refuses(self) -> bool:
@@ -140,7 +117,7 @@ def faults(new: Answer, accepted: Sequence[Answer], documents: Sequence[Retrieve
     sources = [it.text for it in documents if it.text]
     if garbling := _garbling(new, accepted, sources):
         yield Reason("garbled", f"the answer {garbling}")
-    is_foreign = _is_foreign(new, accepted)
+    is_foreign = all(_differ_in_language(new.words, it.words) for it in accepted)
     if is_foreign and not _speaks_as_asked(new, accepted):
         yield Reason("wrong-language", f"the answer is in another language than before: {quote(new.text, SHOWN)}")
     was = quote(accepted[0].text, SHOWN)
@@ -228,10 +205,6 @@ def _frame(new: Answer, accepted: Sequence[Answer], asked: set[str]) -> set[str]
     return terms_in("\n".join(stock)) if all(asked & it.terms for it in accepted) else set()
 
 
-def _is_foreign(new: Answer, accepted: Sequence[Answer]) -> bool:
-    return all(_differ_in_language(new.words, it.words) for it in accepted)
-
-
 def _speaks_as_asked(new: Answer, accepted: Sequence[Answer]) -> bool:
     """Whether the accepted answers were not in the customer's language, and this one may be."""
     asked = words(new.question)
@@ -276,9 +249,9 @@ def _language_of(said: list[str]) -> str | None:
 
 def _script(said: list[str]) -> str:
     """Japanese mixes its kana with Chinese characters, so those are one script here."""
-    names = (unicodedata.name(word[0], "").partition(" ")[0] for word in said if word.isalpha())
+    names = (unicodedata.name(word[0], "").partition(" ")[0] for word in said)
     scripts = Counter("CJK" if name in ("HIRAGANA", "KATAKANA") else name for name in names)
-    return scripts.most_common(1)[0][0] if scripts else ""
+    return scripts.most_common(1)[0][0]
 
 
 def _is_cut_off(new: Answer, accepted: Sequence[Answer]) -> bool:
@@ -314,15 +287,16 @@ def _open_line(answer: Answer) -> str:
     if answer.seen.endswith("```"):
         return ""
     line = prose(answer.seen).rstrip().rpartition("\n")[2].strip()
+    is_bare_mark = len(answer.sentences) > 1 and LIST_MARK().fullmatch(f"{line} ")
     is_closed = _ENDS().search(line) or _SOURCE_LINE().match(line)
-    return line if answer.sentences and (not is_closed or (len(answer.sentences) > 1 and _dangles(line))) else ""
+    return line if answer.sentences and (is_bare_mark or not is_closed) else ""
 
 
 def _dangles(line: str) -> bool:
-    if LIST_MARK().fullmatch(f"{line} ") or _ENDS().search(line) or _SOURCE_LINE().match(line):
-        return bool(LIST_MARK().fullmatch(f"{line} "))
+    """Of a line that has no end."""
     is_open = line.count("(") > line.count(")") or line.count("[") > line.count("]")
-    return is_open or line.endswith((",", ":", ";", "，", "、")) or line.rpartition(" ")[2] in _DANGLING
+    goes_on = line.endswith((",", ":", ";", "，", "、")) or line.rpartition(" ")[2] in _DANGLING
+    return is_open or goes_on or bool(LIST_MARK().fullmatch(f"{line} "))
 
 
 def _garbling(new: Answer, accepted: Sequence[Answer], sources: Sequence[str]) -> str | None:

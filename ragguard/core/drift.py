@@ -13,10 +13,10 @@ from ragguard.core.rows import Retrieved
 from ragguard.core.rules import rule_of
 
 DRIFT, CITATION = "drift", "citation"  # the checks' names
-CHANGED_CLAIM, NO_ACCEPTED_ANSWER, NO_CITATION = "changed-claim", "no-accepted-answer", "no-citation"
-REFUSAL_RULES = frozenset(("no-answer", "should-not-answer"))
-DRIFT_RULES = REFUSAL_RULES | {"off-topic", CHANGED_CLAIM, "cut-off", "garbled", "wrong-language", NO_ACCEPTED_ANSWER}
-MOST_KEPT = 3
+NO_CITATION = "no-citation"
+DRIFT_RULES = frozenset(
+    "no-answer should-not-answer off-topic changed-claim cut-off garbled wrong-language no-accepted-answer".split()
+)
 
 
 class KeptAnswer(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -64,17 +64,6 @@ class Accepted(Struct, frozen=True, gc=False):
         return self.kept.answers if self.kept else ()
 
 
-class Comparison(Struct, frozen=True, gc=False):
-    """A reply and the accepted ones, as the app wrote them."""
-
-    question: str
-    new: str
-    old: Sequence[str]
-    documents: Sequence[Retrieved] = ()
-    waived: Collection[str] = ()  # rules
-    rests_on: Collection[str] | None = None  # for a case that follows the documents
-
-
 class Revision(Struct, frozen=True, gc=False):
     """The accepted answers to a question and a new one, as the customer sees them, with the new one's documents."""
 
@@ -90,18 +79,9 @@ class ChangedClaim(Struct, frozen=True, gc=False):
     backed: bool | None  # by the documents, if the judge looked
 
 
-# For each revision, the statements that contradict the old answers, or follow from neither them nor the documents.
-DriftJudge = Callable[[Sequence[Revision]], list[tuple[ChangedClaim, ...] | NoVerdict]]
-
-
-def told_by_others(failed: Collection[str]) -> frozenset[str]:
-    """The rules that drift shares with other checks, which have the say where they fail."""
-    shared = {"expectations": REFUSAL_RULES, "answer": {"cut-off"}}
-    return frozenset(rule for name, rules in shared.items() if name in failed for rule in rules)
-
-
-def own_rules(sample: Sample) -> frozenset[str]:
-    return DRIFT_RULES - told_by_others([name for name, score in sample.scores.items() if not score.passed])
+# Of a revision, the statements that contradict the old answers, or follow from neither them nor the documents.
+ChangedClaims = tuple[ChangedClaim, ...] | NoVerdict
+DriftJudge = Callable[[Sequence[Revision]], list[ChangedClaims]]
 
 
 def with_score(sample: Sample, name: str, score: Score | None, rules: Collection[str]) -> Sample:
@@ -109,9 +89,8 @@ def with_score(sample: Sample, name: str, score: Score | None, rules: Collection
     if sample.status == "error":
         return sample
     new = score.reasons if score else ()
-    faults = {fault for fault in sample.faults if rule_of(fault) not in rules} | set(
-        (score and score.faults) or (reason.rule for reason in new)
-    )
+    faults = {fault for fault in sample.faults if rule_of(fault) not in rules}
+    faults.update((score and score.faults) or (reason.rule for reason in new))
     scores = {key: it for key, it in sample.scores.items() if score or key != name}
     scores |= {name: Score(score.passed)} if score else {}
     reasons = (*(reason for reason in sample.reasons if reason.rule not in rules), *new)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ragguard.checks.drift import Drift
 from ragguard.checks.drift_rules import Answer
 from ragguard.checks.grounding import Grounding
-from ragguard.core.drift import ChangedClaim, DriftJudge, Revision
+from ragguard.core.drift import ChangedClaim, ChangedClaims, DriftJudge, Revision
 from ragguard.core.judging import Claim, NoVerdict
 from ragguard.core.rows import Retrieved
 from ragguard.core.settings import Suite
@@ -49,7 +49,7 @@ def open_drift_judge(suite: Suite, folder: Path) -> DriftJudge:
 
 def changed_claims(
     revisions: Sequence[Revision], model: Model | None = None, suite: Suite | None = None
-) -> list[tuple[ChangedClaim, ...] | NoVerdict]:
+) -> list[ChangedClaims]:
     """Where the words show a change, that is surer than a small model, which reads only the other answers."""
     read = [_Revised(revision, suite or Suite("")) for revision in revisions]
     found = [_TOO_LONG if it.is_too_long else tuple(it.by_words()) for it in read]

@@ -6,7 +6,7 @@ slow, so it reads only the statements on which a verdict may turn.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from math import exp, inf, isfinite, sqrt
 from pathlib import Path
@@ -59,25 +59,6 @@ class Entailment(NamedTuple):
 Model = Callable[[Sequence[Pair]], list[Entailment]]
 
 
-class Labels:
-    """Which of a model's outputs means what."""
-
-    def __init__(self, names: Mapping[Any, str]) -> None:
-        places = {label.lower(): int(place) for place, label in names.items()}
-        entailed = next((places[label] for label in ("entailment", "entailed", "supported") if label in places), None)
-        if entailed is None:
-            raise ValueError(f"its labels are {', '.join(places) or 'not named'}, and none is entailment")
-        self._entailed, self._contradicted = entailed, places.get("contradiction")
-
-    def read(self, logits: Sequence[float]) -> Entailment:
-        if not all(map(isfinite, logits)):
-            raise ValueError("it gave no number")
-        odds = [exp(logit - max(logits)) for logit in logits]
-        # Rounding hides the last digits, which vary with the batch and the processor.
-        chances = [round(each / sum(odds), 3) for each in odds]
-        return Entailment(chances[self._entailed], 0.0 if self._contradicted is None else chances[self._contradicted])
-
-
 def load_model(suite: Suite, folder: Path, key: str = "faithfulness") -> Model:
     """The model that the suite names under `key`."""
     name = getattr(suite.sections.get(key), "model", None) or DEFAULT_MODEL
@@ -111,22 +92,32 @@ class RememberingModel:
 
 @lru_cache(maxsize=1)  # suites tend to share one model
 def loaded(files: ModelFiles) -> Model:
-    return OnnxEntailment(files) if files.weights.suffix == ".onnx" else TorchEntailment(files)
+    """ONNX Runtime starts in a fraction of PyTorch's time."""
+    names = json.decode((files.folder / "config.json").read_bytes()).get("id2label", {})
+    places = {label.lower(): int(place) for place, label in names.items()}
+    entailed = next((places[label] for label in ("entailment", "entailed", "supported") if label in places), None)
+    if entailed is None:
+        raise ValueError(f"its labels are {', '.join(places) or 'not named'}, and none is entailment")
+    runner = OnnxModel(files, MOST_TOKENS) if files.weights.suffix == ".onnx" else _TorchModel(files)
+
+    def model(pairs: Sequence[Pair]) -> list[Entailment]:
+        logits = dict(runner.outputs(pairs))
+        chances = (_chances(list(map(float, logits[at]))) for at in range(len(pairs)))
+        contradicted = places.get("contradiction")
+        return [Entailment(it[entailed], 0.0 if contradicted is None else it[contradicted]) for it in chances]
+
+    return model
 
 
-class OnnxEntailment:
-    """It starts in a fraction of PyTorch's time."""
-
-    def __init__(self, files: ModelFiles) -> None:
-        self._labels = Labels(json.decode((files.folder / "config.json").read_bytes()).get("id2label", {}))
-        self._model = OnnxModel(files, MOST_TOKENS)
-
-    def __call__(self, pairs: Sequence[Pair]) -> list[Entailment]:
-        logits = dict(self._model.outputs(pairs))
-        return [self._labels.read(logits[at].tolist()) for at in range(len(pairs))]
+def _chances(logits: Sequence[float]) -> list[float]:
+    """Rounding hides the last digits, which vary with the batch and the processor."""
+    if not all(map(isfinite, logits)):
+        raise ValueError("it gave no number")
+    odds = [exp(logit - max(logits)) for logit in logits]
+    return [round(each / sum(odds), 3) for each in odds]
 
 
-class TorchEntailment:
+class _TorchModel:
     def __init__(self, files: ModelFiles) -> None:
         """No code that comes with the model is run."""
         import transformers
@@ -134,24 +125,22 @@ class TorchEntailment:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         folder = str(files.folder)
-        self._labels = Labels(transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False).id2label)
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         loaded = transformers.AutoModelForSequenceClassification.from_pretrained(folder, trust_remote_code=False)
         self._model = loaded.float().eval()  # half precision is slow on a CPU
 
-    def __call__(self, pairs: Sequence[Pair]) -> list[Entailment]:
+    def outputs(self, pairs: Sequence[Pair]) -> Iterator[tuple[int, Any]]:
         import torch
 
         encoded = [self._tokenizer(*pair, truncation=True, max_length=MOST_TOKENS) for pair in pairs]
         waiting = sorted(range(len(pairs)), key=lambda at: len(encoded[at]["input_ids"]))  # like lengths pad little
-        scores: dict[int, Entailment] = {}
         while waiting:
             size = _BATCH_TOKENS // len(encoded[waiting[-1]]["input_ids"])
             waiting, batch = waiting[:-size], waiting[-size:]
             inputs = self._tokenizer.pad([encoded[at] for at in batch], return_tensors="pt")
             with torch.inference_mode():
-                scores.update(zip(batch, map(self._labels.read, self._model(**inputs).logits.tolist()), strict=True))
-        return [scores[at] for at in range(len(pairs))]
+                logits = self._model(**inputs).logits.tolist()
+            yield from zip(batch, logits, strict=True)
 
 
 class Weighed(Struct):
@@ -179,18 +168,14 @@ class NliJudge:
         read = [read_claim(claim, self._refusals) for claim in claims]
         weighed = [Weighed(context, found, [doubt_of(each, context) for each in found]) for context, found in read]
         undecided = [(claim, at) for claim in weighed for at in _worth_reading(claim) if _is_open(claim, at)]
-        scores = self._read([(claim.readings[at], claim.context) for claim, at in undecided])
-        for (claim, at), (narrow, wide) in zip(undecided, scores, strict=True):
-            claim.doubts[at] = _adjusted(claim, at, narrow, wide)
-        return weighed
-
-    def _read(self, statements: list[tuple[Reading, Context]]) -> list[tuple[Entailment, Entailment]]:
-        """Each statement against its evidence alone and, unless that settles it, against the passage around it."""
+        statements = [(claim.readings[at], claim.context) for claim, at in undecided]
+        # Each is read against its evidence alone and, unless that settles it, against the passage around it.
         narrow = self._model([(evidence(reading, context), reading.text) for reading, context in statements])
-        unsettled = [at for at, score in enumerate(narrow) if score.entailed < _SURE]
-        pairs = [(passage(*statements[at]), statements[at][0].text) for at in unsettled]
-        wide = dict(zip(unsettled, self._model(pairs), strict=True))
-        return [(score, wide.get(at, Entailment(0.0, 0.0))) for at, score in enumerate(narrow)]
+        unsettled = (it for it, score in zip(statements, narrow, strict=True) if score.entailed < _SURE)
+        wide = iter(self._model([(passage(reading, context), reading.text) for reading, context in unsettled]))
+        for (claim, at), score in zip(undecided, narrow, strict=True):
+            claim.doubts[at] = _adjusted(claim, at, score, next(wide) if score.entailed < _SURE else Entailment(0, 0))
+        return weighed
 
 
 def _worth_reading(claim: Weighed) -> Sequence[int]:

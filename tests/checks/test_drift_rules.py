@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ragguard.checks.check import Context
-from ragguard.checks.drift_compare import Comparer, Corpus
+from ragguard.checks.drift_compare import Comparer, Comparison, Corpus
 from ragguard.checks.drift_rules import Answer, less_grounded, repeated_passage
-from ragguard.core.drift import Comparison
 from ragguard.core.rows import Document, Retrieved
 from ragguard.core.settings import Suite
 from ragguard.judges.drift import open_drift_judge
