@@ -110,22 +110,24 @@ def _case(file: InputFile, fields: CaseFields, line: int) -> Case:
     if not fields.question and not (fields.id and file.role == "recording"):
         kind = "case" if file.role == "case" else "trace"
         raise RowError(f"this {kind} has no question", "add question, or remove the row")
-    case = Case(fields.id, fields.question, _expectations(fields), None, file.name, line, fields.topic or None)
+    expect, topic = _expectations(fields), fields.topic or None
+    case = Case(fields.id, fields.question, expect, None, file.name, line, topic, None, fields.draft)
     if isinstance(fields, TraceFields):
         case.reply, case.label = _reply(fields), fields.label
-    elif case.expect is None and not fields.draft and file.needs_expectations:
+    elif expect is None and not fields.draft and file.needs_expectations:
         remedy = "add fact, expected, unanswerable: true, forbidden, passage, reference or rubric"
         raise RowError("this case has no expectation", f"{remedy}, or mark it draft: true")
-    case.draft, case.pinned = fields.draft, fields.pinned and case.reply is None
-    case.quarantine = quarantine_reason(fields.quarantine) if fields.quarantine else None
+    else:
+        case.pinned = fields.pinned
+    if fields.quarantine:
+        case.quarantine = quarantine_reason(fields.quarantine)
     return case
 
 
 def _reply(fields: TraceFields) -> Reply:
     try:
         retrieved = None if fields.retrieved is None else parse_retrieved(fields.retrieved)
-        contexts = fields.contexts
-        if contexts and len(contexts) != len(retrieved or ()) and is_named(contexts[0]):
+        if (contexts := fields.contexts) and len(contexts) != len(retrieved or ()) and is_named(contexts[0]):
             contexts = named_pieces(contexts)
         chunks = None if contexts is None else parse_retrieved(contexts, texts=True)
     except ValueError as error:

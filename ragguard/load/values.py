@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from ragguard.core.reply_parts import first, is_cut_reason
@@ -205,9 +204,10 @@ def unescape_formula(cell: str) -> str:
 
 def maybe_written(value: Any) -> Any:
     """As `written_value`, where a text that only starts like a list is no fault."""
-    with suppress(ValueError):
+    try:
         return written_value(value)
-    return value
+    except ValueError:
+        return value
 
 
 def written_value(value: Any) -> Any:
