@@ -159,14 +159,15 @@ def _turns(file: InputFile, layout: Layout, record: dict[str, Any], key: str, li
 def _as_turn(file: InputFile, turn: dict[str, Any], at: int, layout: Layout, record: dict[str, Any]) -> dict[str, Any]:
     """With what its conversation states for it. Later turns get the history and variables from the first."""
     own, merged = find_layout(file, turn), dict(turn)
-    for field in filter(layout.has, _OF_EVERY_TURN if at else (*_OF_EVERY_TURN, "history", "vars")):
-        value, key = record[layout.name_of(field)], own.name_of(field)
-        if not key:
-            merged[layout.name_of(field)] = value
-        elif field == "forbidden":
-            merged[key] = as_list(value) + as_list(turn[key])
-        elif field == "vars" and isinstance(value, dict) and isinstance(turn[key], dict):
-            merged[key] = value | turn[key]
+    for field in _OF_EVERY_TURN if at else (*_OF_EVERY_TURN, "history", "vars"):
+        for name in (layout.names[place] for place in layout.places.get(field, ())):
+            value, key = record[name], own.name_of(field)
+            if not key:
+                merged[name] = value
+            elif field == "forbidden":
+                merged[key] = as_list(value) + as_list(merged[key])
+            elif field == "vars" and isinstance(value, dict) and isinstance(turn[key], dict):
+                merged[key] = value | turn[key]
     return merged
 
 

@@ -108,6 +108,13 @@ def test_what_a_conversation_forbids_holds_for_each_turn(folder):
     assert [it.expect.forbidden for it in folder.read("cases", "c.jsonl", [row])] == [("Acme",), ("Acme", "free")]
 
 
+def test_a_conversation_may_spread_a_field_over_several_keys(folder):
+    row = {"forbidden": "Acme", "must_not_contain": "free", "vars.plan": "pro", "vars.land": "NZ"}
+    cases = folder.read("cases", "c.jsonl", [row | {"turns": ["One", {"question": "Two", "forbidden": "soon"}]}])
+    assert [set(it.expect.forbidden) for it in cases] == [{"Acme", "free"}, {"Acme", "free", "soon"}]
+    assert cases[1].vars == {"plan": "pro", "land": "NZ"}
+
+
 @pytest.mark.parametrize(
     "content, words",
     [
