@@ -12,6 +12,8 @@ from decimal import Decimal
 from functools import cache
 from typing import TypeVar
 
+from msgspec import structs
+
 from ragguard.core.words import lazy
 from ragguard.text.languages import NUMBER_WORDS, Language, languages, number_words
 from ragguard.text.values.units import (
@@ -113,11 +115,9 @@ def read_amount(text: str, start: int) -> Value | None:
             amounts[-1] += Decimal("0.5")
             end += len(_HALF_MORE)
     value = _value(text, start, end, amounts, unit)
-    if unit is None:
-        described = _DESCRIBED.match(text, end)  # "eight long months" backs "8 months"
-        offers = _value(text, start, end, amounts, UNITS[described[1]]).offers if described else value.offers
-        return Value("number", start, end, value.readings, offers)
-    return _as_figure_of_speech(text, value) if _IDIOM.match(text, start) else value
+    if not unit and (described := _DESCRIBED.match(text, end)):  # "eight long months" backs "8 months"
+        return structs.replace(value, offers=_value(text, start, end, amounts, UNITS[described[1]]).offers)
+    return _as_figure_of_speech(text, value) if unit and _IDIOM.match(text, start) else value
 
 
 def _series(text: str, first: re.Match[str], signed: bool) -> list[re.Match[str]]:
@@ -161,15 +161,12 @@ def _read_one_unit(text: str, start: int) -> Value | None:
     """Both "within a week" and "half an hour" are amounts. "Twice a week" is a rate, which only offers one."""
     article = _ARTICLE.match(text, start)
     after = article and _UNIT.match(text, article.end())
-    if not article or not after or after[1].startswith("sec"):
-        return None
-    unit = _unit(after[1])
-    if unit.kind != "duration":
+    if not article or not after or after[1].startswith("sec") or _unit(after[1]).kind != "duration":
         return None
     amount, end = Decimal("0.5" if article[0].startswith("half") else 1), after.end()
     if text.startswith(_HALF_MORE, end):
         amount, end = amount + Decimal("0.5"), end + len(_HALF_MORE)
-    value = _value(text, start, end, [amount], unit)
+    value = _value(text, start, end, [amount], _unit(after[1]))
     return _as_figure_of_speech(text, value) if amount == 1 else value
 
 

@@ -45,13 +45,10 @@ def find_addresses(text: str, original: str) -> list[Value]:
     while hint := hints.search(text, end):  # an address holds no space, so only the words with a hint are searched
         start = max(text.rfind(" ", end, hint.start()), end)
         end = space if (space := text.find(" ", hint.end())) >= 0 else len(text)
-        found += (_address(it) for it in _ADDRESS.finditer(text, start, end) if not _is_name(it, original))
+        for it in _ADDRESS.finditer(text, start, end):
+            if not it["suffix"] or original[it.start("suffix")].islower():  # "ASP.NET" is a name
+                found.append(_address(it))
     return found
-
-
-def _is_name(found: re.Match[str], original: str) -> bool:
-    """As "ASP.NET" is."""
-    return bool(found["suffix"]) and not original[found.start("suffix")].islower()
 
 
 def _address(found: re.Match[str]) -> Value:
@@ -59,15 +56,10 @@ def _address(found: re.Match[str]) -> Value:
         key = ("email", found["email"])
         return Value("email", *found.span(), ((key,),), (key, ("url", found["domain"])))
     written = found[0].rstrip(".,;:!?'_")
-    offers = _url_keys(written)
-    return Value("url", found.start(), found.start() + len(written), (offers[:1],), offers)
-
-
-def _url_keys(url: str) -> tuple[Key, ...]:
-    """The key of `url`, then those of the pages above it."""
-    bare = _PREFIX.sub("", url, count=1).rstrip("/")
+    bare = _PREFIX.sub("", written, count=1).rstrip("/")
     cuts = [mark.start() for mark in re.finditer("[/?#]", bare)][:20]
-    return tuple(("url", bare[:cut].rstrip("/")) for cut in (len(bare), *cuts))
+    offers = tuple(("url", bare[:cut].rstrip("/")) for cut in (len(bare), *cuts))  # its own, and the pages above it
+    return Value("url", found.start(), found.start() + len(written), (offers[:1],), offers)
 
 
 def read_phone(text: str, start: int) -> Value | None:
@@ -134,11 +126,9 @@ def find_values(original: str) -> list[Value]:
     """Every value in `original`, in order. Numbers with no unit are among them, with the kind `number`."""
     text = _comparable(original)
     addresses = find_addresses(text, original)
-    if addresses:
-        text = blanked(text, [(address.start, address.end) for address in addresses])
+    text = blanked(text, [address.span for address in addresses])
     foreign = find_foreign(text, spoken())
-    if foreign:
-        text = blanked(text, [(amount.start, amount.end) for amount in foreign])
+    text = blanked(text, [amount.span for amount in foreign])
     values = []
     read_up_to = 0
     for found in _START.finditer("\n" + text):
@@ -146,9 +136,7 @@ def find_values(original: str) -> list[Value]:
         if start >= read_up_to and (value := _read(text, start, original)):
             values.append(value)
             read_up_to = value.end
-    if addresses or foreign:
-        values = sorted(values + addresses + foreign, key=attrgetter("start"))
-    return [_in_context(text, value) for value in values]
+    return [_in_context(text, value) for value in sorted(values + addresses + foreign, key=attrgetter("start"))]
 
 
 def _in_context(text: str, value: Value) -> Value:
@@ -180,6 +168,8 @@ def offered_by(text: str) -> set[Key]:
 
 def blanked(text: str, spans: list[tuple[int, int]]) -> str:
     """`text` with each of `spans`, which are in order, filled with a character that is part of no value."""
+    if not spans:
+        return text
     pieces, at = [], 0
     for start, end in spans:
         pieces += [text[at:start], "|" * (end - start)]
@@ -191,9 +181,7 @@ def _comparable(text: str) -> str:
     """`text` in lower case with plain digits, spaces and dashes. Each character keeps its place."""
     if not text.isascii():
         text = _NOT_ASCII.sub(lambda found: _plain(found[0]), text)
-    if "\n" in text:
-        text = _WRAP.sub(" ", text.replace("\r", " "))
-    return text.replace("\t", " ").lower()
+    return _WRAP.sub(" ", text.replace("\r", " ")).replace("\t", " ").lower()
 
 
 @lru_cache(maxsize=4096)

@@ -194,9 +194,8 @@ class Working:
         if (how := derivation(value, offers_of(shown))) in ("sum", "difference"):
             return how
         digits = _DIGITS().search(text, value.start, value.end)
-        if not digits or value.kind not in ("money", "percentage", "number") or len(value.readings[0]) != 1:
-            return None
-        if value.readings[0][0][0] == "version" or not (written := parse_number(digits[0])):
+        written = digits and parse_number(digits[0])
+        if not written or value.kind not in ("money", "percentage", "number") or not _is_one_amount(value):
             return None
         if value.kind == "money" and not any(value.readings[0][0][0] in _currencies(it) for it in self._texts):
             return None

@@ -28,6 +28,10 @@ class Value(Struct, frozen=True, gc=False):
     offers: tuple[Key, ...]  # in a source
 
     @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
+
+    @property
     def is_address(self) -> bool:
         return self.kind in ("email", "url")
 
@@ -82,11 +86,9 @@ def parse_number(text: str) -> Decimal:
         scale = SCALES.get(part) or (int(unicodedata.numeric(part)) if part in "十百千万" else 0)
         if not scale:
             group += _amount(part)
-        elif part in "十百千":
-            total, group = total + (group or 1) * scale, Decimal(0)
         elif part == "万":
             total, group = ((total + group) or 1) * Decimal(scale), Decimal(0)
-        elif scale < 1000:
+        elif part in ("dozen", "hundred"):
             group = (group or 1) * Decimal(scale)
         else:
             total, group = total + (group or 1) * scale, Decimal(0)
@@ -134,63 +136,44 @@ def _table(kind: Kind, *rows: tuple[str, str, str | int]) -> dict[str, Unit]:
 _LOOSER = dict.fromkeys(("usd", "cad", "aud", "nzd", "hkd", "sgd", "mxn"), "$") | {"$": "usd", "cny": "jpy"}
 _LOOSER |= dict.fromkeys(("sek", "nok", "dkk"), "kr") | {"lb": "gbp"}
 
-# These may stand before the amount or after it.
-CURRENCY_SIGNS = _table(
-    "money",
-    ("$", "$", 1),
-    ("usd us$ usd$ usd_$ us_$", "usd", 1),
-    ("cad c$ ca$ cad$ cad_$", "cad", 1),
-    ("aud a$ au$ aud$ aud_$", "aud", 1),
-    ("nzd nz$", "nzd", 1),
-    ("hkd hk$", "hkd", 1),
-    ("sgd s$", "sgd", 1),
-    ("mxn mx$", "mxn", 1),
-    ("€ eur", "eur", 1),
-    ("£ gbp", "gbp", 1),
-    ("¥ jpy", "jpy", 1),
-    ("cny rmb", "cny", 1),
-    ("₹ inr rs rs.", "inr", 1),
-    ("₩ krw", "krw", 1),
-    ("₽", "rub", 1),
-    ("r$ brl", "brl", 1),
-    ("zł pln", "pln", 1),
-    ("₪ ils", "ils", 1),
-    ("₦ ngn", "ngn", 1),
-    ("฿ thb", "thb", 1),
-    ("₫ vnd", "vnd", 1),
-    ("₿ btc", "btc", 1),
-    *((sign, sign, 1) for sign in "chf sek nok dkk kr czk huf zar aed sar idr myr ₺ ₱ ₴".split()),
+# Each currency, with its signs, which may stand before the amount or after it, and its names, which follow it.
+_CURRENCIES = (
+    ("$", "$", "dollar dollars buck bucks"),
+    ("usd", "usd us$ usd$ usd_$ us_$", "us_dollar us_dollars u.s._dollars 美元"),
+    ("cad", "cad c$ ca$ cad$ cad_$", "canadian_dollar canadian_dollars"),
+    ("aud", "aud a$ au$ aud$ aud_$", "australian_dollar australian_dollars"),
+    ("nzd", "nzd nz$", ""),
+    ("hkd", "hkd hk$", ""),
+    ("sgd", "sgd s$", ""),
+    ("mxn", "mxn mx$", "peso pesos"),
+    ("eur", "€ eur", "euro euros 欧元"),
+    ("gbp", "£ gbp", "pound pounds quid british_pounds pounds_sterling"),
+    ("jpy", "¥ jpy", "yen 円"),
+    ("cny", "cny rmb", "yuan 元"),
+    ("inr", "₹ inr rs rs.", "rupee rupees"),
+    ("krw", "₩ krw", ""),
+    ("rub", "₽", "ruble rubles rouble roubles"),
+    ("brl", "r$ brl", "reais"),
+    ("pln", "zł pln", "zloty"),
+    ("ils", "₪ ils", "shekel shekels"),
+    ("ngn", "₦ ngn", "naira"),
+    ("thb", "฿ thb", "baht"),
+    ("vnd", "₫ vnd", ""),
+    ("btc", "₿ btc", ""),
+    ("chf", "chf", "franc francs swiss_francs"),
+    ("kr", "kr", "krona kronor krone kroner"),
+    ("aed", "aed", "dirham dirhams"),
+    ("sar", "sar", "riyal riyals"),
+    ("zar", "zar", "rand"),
+    ("₺", "₺", "lira"),
+    ("myr", "myr", "ringgit"),
+    ("idr", "idr", "rupiah"),
+    ("dinar", "", "dinar dinars"),
+    *((sign, sign, "") for sign in "sek nok dkk czk huf ₱ ₴".split()),
 )
-_CURRENCY_NAMES = _table(
-    "money",
-    ("dollar dollars buck bucks", "$", 1),
-    ("cent cents ¢", "$", "0.01"),
-    ("us_dollar us_dollars u.s._dollars 美元", "usd", 1),
-    ("canadian_dollar canadian_dollars", "cad", 1),
-    ("australian_dollar australian_dollars", "aud", 1),
-    ("euro euros 欧元", "eur", 1),
-    ("pound pounds quid british_pounds pounds_sterling", "gbp", 1),
-    ("pence p", "gbp", "0.01"),
-    ("yen 円", "jpy", 1),
-    ("yuan 元", "cny", 1),
-    ("rupee rupees", "inr", 1),
-    ("franc francs swiss_francs", "chf", 1),
-    ("peso pesos", "mxn", 1),
-    ("ruble rubles rouble roubles", "rub", 1),
-    ("krona kronor krone kroner", "kr", 1),
-    ("reais", "brl", 1),
-    ("zloty", "pln", 1),
-    ("baht", "thb", 1),
-    ("dirham dirhams", "aed", 1),
-    ("riyal riyals", "sar", 1),
-    ("rand", "zar", 1),
-    ("naira", "ngn", 1),
-    ("shekel shekels", "ils", 1),
-    ("lira", "₺", 1),
-    ("ringgit", "myr", 1),
-    ("rupiah", "idr", 1),
-    ("dinar dinars", "dinar", 1),
-)
+CURRENCY_SIGNS = _table("money", *((signs, base, 1) for base, signs, _ in _CURRENCIES))
+_CURRENCY_NAMES = _table("money", *((names, base, 1) for base, _, names in _CURRENCIES))
+_COINS = _table("money", ("cent cents ¢", "$", "0.01"), ("pence p", "gbp", "0.01"))
 _A_DAY = 24 * 3600
 _DURATIONS = _table(
     "duration",
@@ -217,4 +200,4 @@ _PERCENT = _table(
 # A weight is not checked, but "5 lbs" in a source backs "5 pounds".
 _WEIGHT = _table("number", ("lb lbs", "lb", 1))
 
-UNITS = CURRENCY_SIGNS | _CURRENCY_NAMES | _DURATIONS | _PERCENT | _WEIGHT
+UNITS = CURRENCY_SIGNS | _CURRENCY_NAMES | _COINS | _DURATIONS | _PERCENT | _WEIGHT
