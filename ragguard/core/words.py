@@ -75,28 +75,18 @@ def lowered(text: str) -> str:
     if text.isascii():
         return text.lower()
     plain = _SPECIAL().sub(lambda match: _PLAIN_FORMS[match[0]], text)
-    if plain.isascii():
-        return plain.lower()
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", plain).casefold()).replace("⁄", "/")
 
 
 def words(text: str) -> list[str]:
     """The lower-cased words of `text`. A script without spaces gives overlapping pairs of characters."""
-    if not text.isascii():
-        text = lowered(text)
-        if not text.isascii():
-            return _unicode_words(text)
-    return text.encode().translate(_ASCII_WORDS).decode().split()
-
-
-def _unicode_words(text: str) -> list[str]:
+    text = text if text.isascii() else lowered(text)
+    if text.isascii():
+        return text.encode().translate(_ASCII_WORDS).decode().split()
     if not _MAYBE_UNSPACED().search(text):
         return _pattern(r"\w+").findall(text)
-    found: list[str] = []
-    runs = _pattern(rf"((?:[\w&&[{_UNSPACED}]]\p{{M}}*)+)|([\w--[{_UNSPACED}]]+)")
-    for unspaced, word in runs.findall(text):
-        found.extend(_character_pairs(unspaced) if unspaced else [word])
-    return found
+    runs = _pattern(rf"((?:[\w&&[{_UNSPACED}]]\p{{M}}*)+)|([\w--[{_UNSPACED}]]+)").findall(text)
+    return [it for unspaced, word in runs for it in (_character_pairs(unspaced) if unspaced else [word])]
 
 
 def _character_pairs(run: str) -> list[str]:
@@ -156,8 +146,6 @@ def _is_boundary(text: str, at: int, inward: int) -> bool:
 
 def _joins(char: str) -> bool:
     """Whether `char` forms one word with a neighbour of its kind."""
-    if char.isascii():
-        return char.isalnum()
     return not is_unspaced(char) and (char.isalnum() or unicodedata.category(char).startswith("M"))
 
 

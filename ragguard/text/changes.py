@@ -20,12 +20,12 @@ from ragguard.text.negation import (
     OPPOSITE,
     SUPPOSITIONS,
     Clause,
-    alternatives,
     clauses_of,
     denial,
     is_negation,
     is_reversed,
     rates_in,
+    ruled_out_by,
     without_false_negations,
     yes_or_no,
 )
@@ -66,6 +66,7 @@ class Sentence:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self.key = fold(text).strip(" .!,;:。")  # what equal sentences share
 
     @cached_property
     def words(self) -> list[str]:
@@ -81,10 +82,14 @@ class Sentence:
         return [value for value in find_values(self.text) if value.readings[0]]
 
     @cached_property
+    def frame(self) -> list[str]:
+        """Its words, less those of its values."""
+        return words_of(blanked(self.text, [value.span for value in self.values]))
+
+    @cached_property
     def subject(self) -> set[str]:
         """What it is about: its terms, less those of its values."""
-        rest = blanked(self.text, [(value.start, value.end) for value in self.values])
-        return (stems_of(words_of(rest)) if self.values else self.stems) or set(words_of(rest)) or {""}
+        return (stems_of(self.frame) if self.values else self.stems) or set(self.frame) or {""}
 
     @cached_property
     def names(self) -> dict[str, Span]:
@@ -94,7 +99,7 @@ class Sentence:
             found = {}
         found |= {name[0].lower(): name.span() for name in _CODE_NAME.finditer(self.text)}
         labels = {" ".join(sorted(stems_of(words_of(it[1])))): it.span(1) for it in _LABEL.finditer(self.text)}
-        taken = [*map(_span, self.values), *labels.values()]
+        taken = [*(value.span for value in self.values), *labels.values()]
         return {term: it for term, it in found.items() if not any(_meet(it, span) for span in taken)} | labels
 
 
@@ -145,33 +150,29 @@ def _figures(
     was: Sentence, now: Sentence, lost: list[Value], gained: list[Value], edits: list[Replacement], is_copy: bool
 ) -> Iterator[Replacement]:
     """A value gives way to one in its place, or else to one that measures the same."""
-    if was.subject == now.subject and len(was.values) == len(now.values) and _frame(was) == _frame(now):
+    if len(was.values) == len(now.values) and was.frame == now.frame:
         pairs = zip(was.values, now.values, strict=True)  # which shows two figures that changed places, too
-        yield from ((_span(old), _span(new)) for old, new in pairs if not _is_same(old, new))
+        yield from ((old.span, new.span) for old, new in pairs if not _is_same(old, new))
         lost, gained = [], []
     for side, other, prices in ((was, now, gained), (now, was, lost)):  # "free" is a price too
         free, price = FREE().search(side.text), next((it for it in prices if it.kind == "money"), None)
         if free and price and not FREE().search(other.text) and all(it.kind != "money" for it in side.values):
             prices.remove(price)
-            yield (free.span(), _span(price)) if side is was else (_span(price), free.span())
+            yield (free.span(), price.span) if side is was else (price.span, free.span())
     for old in lost:
         rivals = [new for new in gained if _measure(was, old) == _measure(now, new) != ("number", None)]
         rivals = rivals if is_copy or _is_figure(was, old) else []
-        in_place = [new for new in gained if _in_one_edit(_span(old), _span(new), edits)]
+        in_place = [new for new in gained if any(_meet(old.span, it[0]) and _meet(new.span, it[1]) for it in edits)]
         fitting = [new for new in rivals if new in in_place] or (in_place if is_copy else []) or rivals
         if fitting:
             gained = [new for new in gained if new is not fitting[0]]
-            yield _span(old), _span(fitting[0])
+            yield old.span, fitting[0].span
         elif _is_figure(was, old):
-            yield _span(old), (0, 0)
-    yield from (((0, 0), _span(new)) for new in gained if is_copy and _is_figure(now, new))
+            yield old.span, (0, 0)
+    yield from (((0, 0), new.span) for new in gained if is_copy and _is_figure(now, new))
     old_rates, new_rates = rates_in(was.text), rates_in(now.text)
     if is_copy and len(old_rates) == len(new_rates) == 1 and old_rates.keys() != new_rates.keys():
         yield from zip(old_rates.values(), new_rates.values(), strict=True)
-
-
-def _frame(sentence: Sentence) -> list[str]:
-    return words_of(blanked(sentence.text, list(map(_span, sentence.values))))
 
 
 def _measure(sentence: Sentence, value: Value) -> object:
@@ -214,12 +215,12 @@ def _names(
             if (olds[0][0] == 0 or news[0][0] == 0) and any(word.islower() for word in f"{old} {new}".split()):
                 continue  # any word has a capital at the start
             if not any(_is_respelt(*pair) or is_abbreviation(*pair) for pair in texts):
-                yield _cover(olds), _cover(news)
+                yield (min(olds)[0], max(olds)[1]), (min(news)[0], max(news)[1])
         elif is_copy and (olds or news) and not (old and new) and _is_listed(was if olds else now, (olds or news)[0]):
             yield (olds[0], (0, 0)) if olds else ((0, 0), news[0])
         elif len(edits) == 1 and news and edit[0][0] and old.istitle() and " " not in old + new:
             yield edit  # a part of a name, such as "River", is no name by itself
-        elif is_copy and any(alternatives().get(term, set()) & terms_in(new) - {term} for term in terms_in(old)):
+        elif is_copy and ruled_out_by(terms_in(old)) & terms_in(new):
             yield edit
 
 
@@ -291,20 +292,8 @@ def sentence_likeness(one: Sentence, other: Sentence) -> float:
     return max(by_terms, cosine(set(one.words), set(other.words))) if is_short else by_terms
 
 
-def _span(value: Value) -> Span:
-    return value.start, value.end
-
-
-def _cover(spans: list[Span]) -> Span:
-    return min(start for start, _ in spans), max(end for _, end in spans)
-
-
 def _meet(one: Span, other: Span) -> bool:
     return one[0] <= other[1] and other[0] <= one[1]
-
-
-def _in_one_edit(old: Span, new: Span, edits: list[Replacement]) -> bool:
-    return any(_meet(old, edit[0]) and _meet(new, edit[1]) for edit in edits)
 
 
 CONTEXT_WORDS = 5
@@ -368,13 +357,12 @@ def _edits(before: list[str], after: list[str], least_gap: int = 2) -> list[_Edi
     if max(len(old), len(new)) > _MOST_WORDS_ALIGNED:
         return [(head, head + len(old), head, head + len(new))]
     edits: list[_Edit] = []
-    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        if kind == "equal":
-            continue
-        if edits and head + start - edits[-1][1] < least_gap:
-            earlier = edits.pop()
-            start, new_start = earlier[0] - head, earlier[2] - head
-        edits.append((head + start, head + end, head + new_start, head + new_end))
+    for kind, *places in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        start, end, new_start, new_end = (head + at for at in places)
+        if kind != "equal":
+            if edits and start - edits[-1][1] < least_gap:
+                start, _, new_start, _ = edits.pop()
+            edits.append((start, end, new_start, new_end))
     return edits
 
 

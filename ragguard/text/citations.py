@@ -58,15 +58,12 @@ class Citation(Struct, frozen=True, gc=False):
 
 def find_citations(answer: str, retrieved: Sequence[Retrieved]) -> list[Citation]:
     found = list(_in_brackets(answer, retrieved)) if "[" in answer or "【" in answer else []
-    if marks := _unbracketed_marks(answer):
-        taken = found[:_MOST_COMPARED]
-        for new in _unbracketed(marks, _Index(retrieved)):
-            if not any(it.start < new.end and new.start < it.end for it in taken):
-                found.append(new)
-        found.sort(key=lambda citation: citation.start)
-    if not answer.isascii() and (raised := list(_footnotes(answer, retrieved))):
-        found = sorted(found + raised, key=lambda citation: citation.start)
-    return found
+    taken = found[:_MOST_COMPARED]
+    for new in _unbracketed(answer, retrieved):
+        if not any(it.start < new.end and new.start < it.end for it in taken):
+            found.append(new)
+    found += () if answer.isascii() else _footnotes(answer, retrieved)
+    return sorted(found, key=lambda citation: citation.start)
 
 
 def names_a_source(answer: str, retrieved: Sequence[Retrieved]) -> bool:
@@ -109,8 +106,9 @@ def _unbracketed_marks(answer: str) -> list[re.Match[str]]:
     return [*_UNBRACKETED().finditer(answer), *(_LIST_ITEM().finditer(answer, *listed.span(1)) if listed else ())]
 
 
-def _unbracketed(marks: Sequence[re.Match[str]], index: _Index) -> Iterator[Citation]:
+def _unbracketed(answer: str, retrieved: Sequence[Retrieved]) -> Iterator[Citation]:
     """In prose, a name that fits no document is a citation only if it is a file given as the source."""
+    index = _Index(retrieved if (marks := _unbracketed_marks(answer)) else ())
     for found in marks:
         kind, written = found.lastgroup, found[found.lastgroup or 0]
         for name, documents in index.read(f"ID:{written}" if kind == "place" else written):
@@ -193,13 +191,9 @@ class _Index:
             each = [self._resolve(str(number)) for number in range(int(span[1]), int(span[2]) + 1)]
             return tuple(place for places in each for place in places) if all(each) else ()
         # A name such as "doc2" is a position only where the ids are not written that way.
-        if file.isdecimal() and 1 <= int(file) <= self._count and not self._is_id_style(name):
-            return (int(file) - 1,)
-        return ()
-
-    def _is_id_style(self, name: str) -> bool:
         label = name.rstrip("0123456789")
-        return bool(label) and any(known.rstrip("0123456789") == label for known in self._by_id)
+        is_id_style = label and any(known.rstrip("0123456789") == label for known in self._by_id)
+        return (int(file) - 1,) if file.isdecimal() and 1 <= int(file) <= self._count and not is_id_style else ()
 
 
 def _unlabelled(name: str) -> str:

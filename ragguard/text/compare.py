@@ -9,14 +9,12 @@ from __future__ import annotations
 from bisect import bisect
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import islice
 from math import sqrt
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from ragguard.core.words import fold
 from ragguard.text.changes import (
     Change,
     Sentence,
@@ -67,19 +65,14 @@ def compare(old: str, new: str) -> list[Pair]:
 
 def compare_sentences(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
     """Every sentence of either list, in the old order and then the added. A split or merged one is in several pairs."""
-    old_keys, new_keys = ([fold(text).strip(" .!,;:。") for text in texts] for texts in (old, new))
-    same = _equal_pairs(old_keys, new_keys)
-    olds, news = _Side(old, same), _Side(new, {there: here for here, there in same.items()})
+    was, now = list(map(Sentence, old)), list(map(Sentence, new))
+    same = _equal_pairs([it.key for it in was], [it.key for it in now])
+    olds, news = _Side(was, same), _Side(now, {there: here for here, there in same.items()})
     links = [link for link in _likest_pairs(olds, news) if not _is_mismatch(link, olds, news)]
-    # One of two copies may go, or a second come, and the text still says the same.
-    for side, keys, others, step in ((olds, old_keys, new_keys, 1), (news, new_keys, old_keys, -1)):
-        places = {key: at for at, key in enumerate(others)}
-        other, paired = news if side is olds else olds, {link[::step][0] for link in links}
-        for at in (at for at in side.edited if at not in paired):
-            found = [places[keys[at]]] if keys[at] in places else other.holders(side, at)
-            links += [(at, there)[::step] for there in found]
+    links += news.takers(olds, {here for here, _ in links})
+    links += [(here, there) for there, here in olds.takers(news, {there for _, there in links})]
     pairs = [Pair("same", old[here], new[there], here, there, 1.0) for here, there in same.items()]
-    pairs += _described(list(dict.fromkeys(links)), olds, news, old_keys, new_keys)
+    pairs += _described(list(dict.fromkeys(links)), was, now)
     gone = set(range(len(old))).difference(pair.old_at for pair in pairs)
     added = set(range(len(new))).difference(pair.new_at for pair in pairs)
     pairs += [Pair("removed", old[at], "", at, None) for at in gone]
@@ -104,33 +97,23 @@ def _equal_pairs(old: list[str], new: list[str]) -> dict[int, int]:
 class _Side:
     """The sentences of one text, found by their terms. `same` has the place of each that the other text has too."""
 
-    def __init__(self, texts: Sequence[str], same: dict[int, int]) -> None:
-        self.sentences = list(map(Sentence, texts))
-        self.edited = [at for at in range(len(texts)) if at not in same]
+    def __init__(self, sentences: list[Sentence], same: dict[int, int]) -> None:
+        self.sentences = sentences
+        self.edited = [at for at in range(len(sentences)) if at not in same]
         self._same, self._anchors = same, sorted(same)
+        self._indexes: dict[bool, dict[str, list[int]]] = {True: {}, False: {}}
 
     def place_opposite(self, at: int) -> int:
         """Where a sentence would stand in the other text, by the last unchanged one above it."""
         above = bisect(self._anchors, at)
         return self._same[anchor := self._anchors[above - 1]] + at - anchor if above else at
 
-    def _index(self, places: Sequence[int]) -> dict[str, list[int]]:
-        index = defaultdict(list)
-        for at in places:
-            for stem in self.sentences[at].stems or ("",):
-                index[stem].append(at)
-        return index
-
-    @cached_property
-    def _edited_index(self) -> dict[str, list[int]]:
-        return self._index(self.edited)
-
-    @cached_property
-    def _whole_index(self) -> dict[str, list[int]]:
-        return self._index(range(len(self.sentences)))
-
     def candidates(self, sentence: Sentence, near: int, edited: bool) -> set[int]:
-        index = self._edited_index if edited else self._whole_index
+        """The places near `near` of those with its rarest terms, among the `edited` sentences or among all."""
+        if not (index := self._indexes[edited]):
+            for at in self.edited if edited else range(len(self.sentences)):
+                for stem in self.sentences[at].stems or ("",):
+                    index.setdefault(stem, []).append(at)
         rarest = sorted((len(index[stem]), stem) for stem in sentence.stems or ("",) if stem in index)[:_RAREST]
         found = {near}.intersection(self.edited[max((at := bisect(self.edited, near)) - 1, 0) : at])
         for places in (index[stem] for _, stem in rarest):
@@ -138,7 +121,13 @@ class _Side:
             found.update(places[max(at - _NEAREST, 0) : at + _NEAREST])
         return found
 
-    def holders(self, other: _Side, at: int) -> list[int]:
+    def takers(self, other: _Side, paired: set[int]) -> list[tuple[int, int]]:
+        """Where each sentence of the other text went that is not `paired`. One of two copies goes to the other."""
+        places = {sentence.key: at for at, sentence in enumerate(self.sentences)}
+        left = ((at, other.sentences[at].key) for at in other.edited if at not in paired)
+        return [(at, it) for at, key in left for it in ([places[key]] if key in places else self._holders(other, at))]
+
+    def _holders(self, other: _Side, at: int) -> list[int]:
         """The sentence into which one of the other text was merged, or the neighbours over which it was spread."""
         sentence, near = other.sentences[at], other.place_opposite(at)
         wanted = sentence.subject
@@ -159,14 +148,13 @@ class _Side:
                 found.append(place)
                 lacking -= self.sentences[place].stems
         # A few words stand in many a longer sentence, so only the whole of a real one can be told to have changed.
-        is_sure = not lacking and len(wanted) > 1 and abs(best - near) <= 2
+        is_sure = not lacking and abs(best - near) <= 2
         is_inside = len(wanted) - len(lacking) >= _CONTAINED * len(wanted)
-        return (
-            found if is_inside and (is_sure or not any(_disagree(sentence, self.sentences[it]) for it in found)) else []
-        )
+        fits = is_inside and (is_sure or not any(_disagree(sentence, self.sentences[it]) for it in found))
+        return found if fits else []
 
 
-def _likest_pairs(olds: _Side, news: _Side) -> list[tuple[int, ...]]:
+def _likest_pairs(olds: _Side, news: _Side) -> list[tuple[int, int]]:
     """Among equals, such as a table's rows, those with the same figures go together, and then those in one place."""
     ranked = []
     for here in olds.edited:
@@ -175,9 +163,8 @@ def _likest_pairs(olds: _Side, news: _Side) -> list[tuple[int, ...]]:
             now = news.sentences[there]
             is_close = there == near or cosine(was.stems, now.stems) >= RELATED / 2
             if is_close and (score := sentence_likeness(was, now)) >= RELATED:
-                scored.append(
-                    (-round(score, 2), -cosine(set(was.words), set(now.words)), abs(there - near), here, there)
-                )
+                by_words = cosine(set(was.words), set(now.words))
+                scored.append((-round(score, 2), -by_words, abs(there - near), here, there))
         ranked += sorted(scored)[:_MOST_PAIRED]
     pairs: dict[int, int] = {}
     taken = set()
@@ -188,7 +175,7 @@ def _likest_pairs(olds: _Side, news: _Side) -> list[tuple[int, ...]]:
     return list(pairs.items())
 
 
-def _is_mismatch(link: tuple[int, ...], olds: _Side, news: _Side) -> bool:
+def _is_mismatch(link: tuple[int, int], olds: _Side, news: _Side) -> bool:
     """Whether two sentences that disagree are on two subjects, as a third shows that agrees with one of them."""
     was, now = olds.sentences[link[0]], news.sentences[link[1]]
     if was.subject == now.subject or not changes_between(was, now):
@@ -207,22 +194,19 @@ def _disagree(one: Sentence, other: Sentence) -> bool:
     return any(it.contradicts for it in changes_between(one, other))
 
 
-def _described(
-    links: list[tuple[int, ...]], olds: _Side, news: _Side, old_keys: list[str], new_keys: list[str]
-) -> Iterator[Pair]:
+def _described(links: list[tuple[int, int]], old: list[Sentence], new: list[Sentence]) -> Iterator[Pair]:
     became, came_from = defaultdict(list), defaultdict(list)
     for here, there in links:
-        became[here].append(news.sentences[there])
-        came_from[there].append(olds.sentences[here])
+        became[here].append(new[there])
+        came_from[there].append(old[here])
     for here, there in links:
-        was, now = olds.sentences[here], news.sentences[there]
-        if old_keys[here] == new_keys[there]:
+        was, now = old[here], new[there]
+        if was.key == now.key:
             yield Pair("same", was.text, now.text, here, there, 1.0)
-            continue
-        found = changes_between(was, now, came_from[there][:_MOST_PAIRED], became[here][:_MOST_PAIRED])
-        yield Pair(
-            "changed" if found else "reworded", was.text, now.text, here, there, sentence_likeness(was, now), found
-        )
+        else:
+            found = changes_between(was, now, came_from[there][:_MOST_PAIRED], became[here][:_MOST_PAIRED])
+            alike = sentence_likeness(was, now)
+            yield Pair("changed" if found else "reworded", was.text, now.text, here, there, alike, found)
 
 
 class Near(NamedTuple):

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 _APART = ENGLISH.difference("a an and or to m s t d".split())  # words that are no part of a value
 _AMOUNTS = ("number", "money", "percentage", "duration")
 _REACH = 80  # characters round a match that can change its meaning
-_LONG_TEXT = 600  # characters
 _PREFIXES = {"": "", "milli": "m", "centi": "c", "kilo": "k", "mega": "m", "giga": "g", "tera": "t"}
 _BASES = {"gram": "g", "meter": "m", "metre": "m", "liter": "l", "litre": "l", "byte": "b", "watt": "w"}
 # The symbol of each measure, which stands for its name after a figure.
@@ -51,16 +50,15 @@ def _folded(text: str) -> str:
 
 def holds_fact(text: str, wordings: Sequence[str], question: str = "") -> bool:
     """Whether `text`, which has been read, asserts one of the `wordings` in answer to `question`."""
-    return any(_assertions(_folded(text), wordings, question))
-
-
-def _assertions(text: str, wordings: Sequence[str], question: str = "") -> Iterator[tuple[int, int]]:
+    text = _folded(text)
     for wording in wordings:
         fact = _folded(without_links(rendered(wording))) or fold(wording)
-        yield from (span for span in _mentions(text, fact) if not is_denied(text, *span, question))
-        if rest := what_it_denies(fact):  # then any way of denying the rest will do
-            yield from (span for span in _mentions(text, rest) if is_denied(text, *span))
-            yield from _mentions(text, f"non{rest}")
+        if any(not is_denied(text, *span, question) for span in _mentions(text, fact)):
+            return True
+        rest = what_it_denies(fact)  # any way of denying it will do
+        if rest and (any(is_denied(text, *it) for it in _mentions(text, rest)) or any(_mentions(text, f"non{rest}"))):
+            return True
+    return False
 
 
 def _mentions(text: str, fact: str) -> Iterator[tuple[int, int]]:
@@ -74,28 +72,12 @@ def _mentions(text: str, fact: str) -> Iterator[tuple[int, int]]:
     wanted = _tokens(fact, spoken())
     if not wanted or not all(token.value or token.word[:-1] in text for token in wanted):
         return
-    for offset, part in _stretches(text, wanted, len(fact) + _REACH):
-        said = _tokens(part, spoken())
-        for at in range(len(said) - len(wanted) + 1):
-            if all(map(_is_same, wanted, said[at : at + len(wanted)])):
-                start, end = said[at].start, said[at + len(wanted) - 1].end
-                is_one_phrase = ". " in fact or not _FULL_STOP().search(part, start, end)
-                if is_one_phrase and not _is_range_end(said, at, at + len(wanted) - 1, part):
-                    yield offset + start, offset + end
-
-
-def _stretches(text: str, wanted: Sequence[_Token], reach: int) -> Iterator[tuple[int, str]]:
-    """Where a match could be, each with its offset: in a long text, the sentences round the fact's longest word."""
-    word = max((token.word[:-1] for token in wanted if not token.value), key=len, default="")
-    if len(word) < 3 or len(text) < _LONG_TEXT:
-        yield 0, text
-        return
-    at = text.find(word)
-    while at >= 0:
-        start = text.rfind(". ", 0, max(at - reach, 0)) + 1
-        end = text.find(". ", at + reach) + 1 or len(text)
-        yield start, text[start:end]
-        at = text.find(word, max(at + 1, end - reach)) if end < len(text) else -1
+    said = _tokens(text, spoken())
+    for first, last in enumerate(range(len(wanted) - 1, len(said))):
+        if all(map(_is_same, wanted, said[first : last + 1])) and not _is_range_end(said, first, last):
+            start, end = said[first].start, said[last].end
+            if ". " in fact or not _FULL_STOP().search(text, start, end):
+                yield start, end
 
 
 def _may_be_respelt(text: str, fact: str) -> bool:
@@ -126,17 +108,16 @@ def _stands_whole(fact: str, text: str, start: int, end: int) -> bool:
     if not amounts:
         return True
     offset = text.rfind(" ", 0, max(start - _REACH // 2, 0)) + 1
-    near = text[offset : end + _REACH // 2]
-    said = _tokens(near, spoken())
+    said = _tokens(text[offset : end + _REACH // 2], spoken())
     inside = [at for at, token in enumerate(said) if token.start < end - offset and token.end > start - offset]
     for token in (said[at] for at in inside):
         is_cut = token.start < start - offset or token.end > end - offset
         if is_cut and token.value and token.value.kind in _AMOUNTS and not any(_is_same(it, token) for it in amounts):
             return False
-    return not (inside and _is_range_end(said, inside[0], inside[-1], near))
+    return not (inside and _is_range_end(said, inside[0], inside[-1]))
 
 
-def _is_range_end(said: Sequence[_Token], first: int, last: int, text: str) -> bool:
+def _is_range_end(said: Sequence[_Token], first: int, last: int) -> bool:
     """Whether the match is one end of a range such as "$5-$50"."""
     for low, high in ((first - 2, first), (last, last + 2)):
         one, other = (said[low].value, said[high].value) if low >= 0 and high < len(said) else (None, None)
@@ -154,15 +135,10 @@ def _is_same(wanted: _Token, said: _Token) -> bool:
         return wanted.word == said.word
     if ours.kind not in _AMOUNTS:
         return ours.is_among(set(theirs.offers))
-    if ours.kind == theirs.kind == "number" and _is_other_version(wanted.word, said.word):
-        return False
+    if _DOTTED().fullmatch(wanted.word) and _DOTTED().fullmatch(said.word) and theirs.kind == "number":
+        return wanted.word == said.word  # with no unit, 3.10 and 3.1.2 are not 3.1
     keys = ours.readings[0] or ours.offers[:1]
     return set(theirs.offers).issuperset(keys) and len(keys) >= len(theirs.readings[0])
-
-
-def _is_other_version(one: str, other: str) -> bool:
-    """With no unit, 3.10 and 3.1.2 are not 3.1."""
-    return one != other and bool(_DOTTED().fullmatch(one) and _DOTTED().fullmatch(other))
 
 
 @lru_cache(maxsize=2048)
@@ -182,7 +158,7 @@ def _tokens(text: str, language: str) -> tuple[_Token, ...]:
                 said[0] = said[0]._replace(word=_MEASURES[said[0].word])
             tokens += said
         if value:
-            tokens.append(_Token(value.start, value.end, text[value.start : value.end], value))
+            tokens.append(_Token(*value.span, text[value.start : value.end], value))
             at = value.end
     return tuple(tokens)
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from ragguard.core.words import GLUE_WORDS, lowered, words
+from ragguard.core.words import GLUE_WORDS, contains, fold, lowered, words
 
 _SAMPLE = 20_000  # words, which are plenty to tell a language
 _LEAST_SHARE = 0.04  # of a text's words that must be among a language's commonest
@@ -57,6 +58,37 @@ class Language(Struct, frozen=True, eq=False):
     def is_spaced(self) -> bool:
         """Whether a unit or a phrase stands as a word of its own."""
         return self.code not in ("zh", "ja", "ko")
+
+    def read(self, sentence: str) -> Iterator[tuple[str, str]]:
+        """Each `refusal`, `referral` and `assertion` in a sentence of an answer that declines in this language."""
+        edge = r"\b" if self.is_spaced else ""
+        turn = rf"(?i)[;；]| [-–—] |{edge}(?:{'|'.join(self.turns)}){edge}"
+        for clause in (part.strip(" ,，、") for part in re.split(turn, sentence)):
+            folded = fold(clause)
+            if holds(folded, self.refusals):
+                # A figure in a clause of its own is no part of what is unknown: "It costs 5 €, more I cannot say".
+                parts = [part for part in re.split("，|、|, ", clause) if any(map(str.isdecimal, part))]
+                yield from (("assertion", part) for part in parts if not holds(fold(part), self.refusals))
+                yield "refusal", clause
+            elif holds(folded, self.referrals):
+                yield "referral", clause
+            elif words(re.sub("|".join(sorted(self.courtesies, key=len, reverse=True)), " ", folded)):
+                yield "assertion", clause
+
+
+def holds(folded: str, phrases: Phrases) -> bool:
+    return any(contains(folded, phrase) for phrase in phrases if phrase in folded)
+
+
+@lru_cache(maxsize=2048)  # each check of a batch asks about the same answers
+def refusing_language(answer: str) -> Language | None:
+    """The language of a refusal phrase in `answer`, if it has one."""
+    folded = answer.lower() if answer.isascii() else fold(answer)
+    for language in languages().values():
+        for negation in language.negations:  # which are far fewer than its refusals
+            if negation in folded and contains(folded, negation) and holds(folded, language.refusals):
+                return language
+    return None
 
 
 @cache

@@ -13,6 +13,10 @@ from typing import TYPE_CHECKING
 
 from ragguard.core.words import ENGLISH, RAISED_DIGITS, lazy
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
 Span = tuple[int, int]  # where a stretch of text starts and ends
 
 _SYMBOLS = {"times": "×", "cdot": "·", "div": "÷", "pm": "±", "approx": "≈", "le": "≤", "leq": "≤", "ge": "≥"}
@@ -29,32 +33,6 @@ _FIGURE = lazy(r" ?-?\d+(?:,\d{3})*(?:\.\d+)? ?")
 _NEXT_WORD = lazy(r" ([a-z]+)")
 _FRACTION = lazy(r"\\d?frac\{([^{}]*)\}\{([^{}]*)\}")
 _PART = lazy(r"(?:\^\{?(?=\\circ))?\\([a-zA-Z]+|[,;:! ])|[{}]")
-
-
-def without_tex(text: str) -> str:
-    return _FORMULA().sub(_shown, text) if "\\" in text or text.count("$") > 1 else text
-
-
-def _shown(found: re.Match[str]) -> str:
-    """The same marks are also prices and Markdown's escapes, so a formula needs a command or to be one figure."""
-    kind, inside = found.lastgroup, found[found.lastgroup or 0]
-    counts = kind == "round" and (word := _NEXT_WORD().match(found.string, found.end())) and word[1] not in ENGLISH
-    is_figure = (counts or kind in ("inline", "block")) and _FIGURE().fullmatch(inside)
-    if kind == "code" or not (is_figure or _COMMAND().search(inside)):
-        return found[0]
-    return " ".join(_PART().sub(_part, _FRACTION().sub(r"\1/\2", inside)).split())
-
-
-def _part(part: re.Match[str]) -> str:
-    command = part[1]
-    if command is None or command in _WRAPPERS or command == "!":
-        return ""
-    return _SYMBOLS.get(command, part[0]) if command.isalpha() else " "
-
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
 
 _THOUGHT = r"(?:think|thinking|thought|reasoning|scratchpad|seed:think)"
 _REASONING_START = lazy(
@@ -96,7 +74,7 @@ _TAGS = {
     **dict.fromkeys("a b i u em strong span font mark small big code kbd abbr ins cite q sub img wbr".split(), ""),
     **dict.fromkeys("p br hr div li ul ol dl dt dd h1 h2 h3 h4 h5 h6 pre blockquote details summary".split(), "\n"),
     **dict.fromkeys("table thead tbody tr caption section article html body".split(), "\n"),
-    **dict.fromkeys(("td", "th", "sup"), " "),
+    "sup": " ",
 }
 _LONGEST_PARSED = 20_000  # characters at once, which bounds the parser's time on unbalanced marks
 
@@ -160,24 +138,37 @@ def _has_markup(text: str) -> bool:
 @lru_cache(maxsize=1024)  # the same documents come back for many questions
 def _rendered(text: str) -> str:
     page = _Page()
-    text = _COMMENT().sub("", text) if "<!--" in text else text
-    for block in (_BLOCKS if "```" in text else _PARAGRAPHS)().split(text):
+    for block in (_BLOCKS if "```" in text else _PARAGRAPHS)().split(_COMMENT().sub("", text)):
         if block.lstrip().startswith("```") and "\n" in block:
-            page.write(block)
+            page.parts.append(block)
             continue
-        for piece in _pieces(_with_raised_digits(without_tex(block))):
-            has_spans = "**" in piece or "`" in piece
-            plain = _PLAIN_SPAN().sub(lambda span: span[1] or span[2], piece) if has_spans else piece
+        block = _FORMULA().sub(_shown, block) if "\\" in block or block.count("$") > 1 else block
+        block = _RAISED().sub(lambda tag: tag[1].translate(_RAISE), block) if "</" in block else block
+        for piece in _pieces(block):
+            plain = _PLAIN_SPAN().sub(lambda span: span[1] or span[2], piece)
             if not _has_markup(plain):
-                page.write(plain)
+                page.parts.append(plain)
                 continue
             for at in range(0, len(piece), _LONGEST_PARSED):
                 page.add(_parser().parseInline(piece[at : at + _LONGEST_PARSED])[0].children or [])
-    return page.text()
+    return "".join(page.parts)
 
 
-def _with_raised_digits(block: str) -> str:
-    return _RAISED().sub(lambda tag: tag[1].translate(_RAISE), block) if "</" in block else block
+def _shown(found: re.Match[str]) -> str:
+    """The same marks are also prices and Markdown's escapes, so a formula needs a command or to be one figure."""
+    kind, inside = found.lastgroup, found[found.lastgroup or 0]
+    counts = kind == "round" and (word := _NEXT_WORD().match(found.string, found.end())) and word[1] not in ENGLISH
+    is_figure = (counts or kind in ("inline", "block")) and _FIGURE().fullmatch(inside)
+    if kind == "code" or not (is_figure or _COMMAND().search(inside)):
+        return found[0]
+    return " ".join(_PART().sub(_part, _FRACTION().sub(r"\1/\2", inside)).split())
+
+
+def _part(part: re.Match[str]) -> str:
+    command = part[1]
+    if command is None or command in _WRAPPERS or command == "!":
+        return ""
+    return _SYMBOLS.get(command, part[0]) if command.isalpha() else " "
 
 
 def _pieces(block: str) -> list[str]:
@@ -200,23 +191,17 @@ class _Page:
     """Collects the text of the parser's tokens."""
 
     def __init__(self) -> None:
-        self._parts: list[str] = []
+        self.parts: list[str] = []
         self._unseen: list[int] = []  # where each open strike or script began
         self._styled: dict[str, list[bool]] = {}  # for the open tags of each name, whether their style strikes them
         self._link: tuple[int, str] | None = None  # where the open link began, and its address
 
-    def text(self) -> str:
-        return "".join(self._parts)
-
-    def write(self, text: str) -> None:
-        self._parts.append(text)
-
     def add(self, tokens: list[Token]) -> None:
         for at, token in enumerate(tokens):
             if token.type == "text":
-                self.write(token.content.replace("**", ""))  # bold that Markdown's rules on spacing reject
-            elif token.type == "code_inline":
-                self.write(f"`{token.content}`" if "[" in token.content else token.content)  # which is no citation
+                self.parts.append(token.content.replace("**", ""))  # bold that Markdown's rules on spacing reject
+            elif token.type == "code_inline":  # its brackets are no citation
+                self.parts.append(f"`{token.content}`" if "[" in token.content else token.content)
             elif token.type == "html_inline":
                 self._add_tag(token.content)
             elif token.tag == "s":
@@ -224,9 +209,9 @@ class _Page:
             elif token.tag == "a" and token.markup != "autolink":
                 self._mark_link(str(token.attrs.get("href", "")))
             elif token.tag == "br":
-                self.write("\n")
+                self.parts.append("\n")
             elif token.tag == "em" and _is_between_digits(tokens, at):
-                self.write(token.markup)  # 2*3*4
+                self.parts.append(token.markup)  # 2*3*4
 
     def _add_tag(self, source: str) -> None:
         tag = _TAG().match(source)
@@ -243,25 +228,25 @@ class _Page:
             address = _ADDRESS().search(source)
             self._mark_link(html.unescape(address[1]) if address else "")
         elif name in ("td", "th"):
-            self.write("| " if opens else " ")
+            self.parts.append("| " if opens else " ")
         else:
-            self.write(_TAGS.get(name, source))
+            self.parts.append(_TAGS.get(name, source))
 
     def _hide(self, opens: bool) -> None:
         """Text is hidden only once its closing mark is met, so that a stray "<s>" hides nothing."""
         if opens:
-            self._unseen.append(len(self._parts))
+            self._unseen.append(len(self.parts))
         elif self._unseen:
-            del self._parts[self._unseen.pop() :]
+            del self.parts[self._unseen.pop() :]
 
     def _mark_link(self, address: str) -> None:
         """Opens a link to `address`, or without one closes the open link."""
         if address:
-            self._link = len(self._parts), address.replace("(", "%28").replace(")", "%29").replace(" ", "%20")
+            self._link = len(self.parts), address.replace("(", "%28").replace(")", "%29").replace(" ", "%20")
         elif self._link:
             (start, target), self._link = self._link, None
-            label = "".join(self._parts[start:]).replace("[", "").replace("]", "").strip()
-            self._parts[start:] = [f"[{label}]({target})" if label else ""]
+            label = "".join(self.parts[start:]).replace("[", "").replace("]", "").strip()
+            self.parts[start:] = [f"[{label}]({target})" if label else ""]
 
 
 def _is_between_digits(tokens: list[Token], at: int) -> bool:

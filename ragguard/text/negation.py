@@ -319,9 +319,10 @@ def _negates(one: Clause, other: Clause) -> bool:
     return len(one.negated) <= 1 or not other.terms.isdisjoint(one.negated[:2])
 
 
-def alternatives() -> dict[str, frozenset[str]]:
-    """For each term that rules others out, its group."""
-    return _alternatives(spoken())
+def ruled_out_by(terms: set[str]) -> set[str]:
+    """The terms that one of these rules out, as "weekday" does "weekend"."""
+    groups = _alternatives(spoken())
+    return {other for term in terms if term in groups for other in groups[term] - {term}}
 
 
 @cache
@@ -343,16 +344,13 @@ def is_denied(text: str, start: int, end: int, question: str = "") -> bool:
         return True
     if _WAS().search(before) and _NOW().match(text, end):
         return True
-    denied = _DENIED_BEFORE().search(before) or (
-        _is_denied_by_clause(before, text, end) and not _NEGATIVE_QUESTION().search(fold(question))
+    by_clause = (
+        (_NOT_ON_OFFER().match(text, end) and _CLAUSE_START().search(before))
+        or (_LIST_GOES_ON().match(text, end) and _IN_A_LIST().search(before))
+        or _OBJECT().search(before)
     )
+    denied = _DENIED_BEFORE().search(before) or (by_clause and not _NEGATIVE_QUESTION().search(fold(question)))
     return bool(denied) and not _SUPPOSED().search(before)
-
-
-def _is_denied_by_clause(before: str, text: str, end: int) -> bool:
-    if _NOT_ON_OFFER().match(text, end) and _CLAUSE_START().search(before):
-        return True
-    return bool(_OBJECT().search(before) or (_LIST_GOES_ON().match(text, end) and _IN_A_LIST().search(before)))
 
 
 def what_it_denies(fact: str) -> str:

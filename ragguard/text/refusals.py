@@ -5,14 +5,12 @@ Each English pattern is matched at the start of a lower-cased clause. Other lang
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ragguard.core.words import contains, fold, lazy, one_of, words
-from ragguard.text.languages import Language, languages
+from ragguard.text.languages import Language, holds, refusing_language
 from ragguard.text.sentences import sentences
 from ragguard.text.terms import terms_in
 
@@ -78,14 +76,11 @@ _REFUSAL = one_of(rf"""
 # The same, with the subject first: "Gift cards are not mentioned in the documents."
 _NOT_IN_SOURCE = lazy(rf"n(?:ot|['’]t) {_EXACTLY}(?:be )?(?:{_TOLD} )?(?:in|by|within|from) {_SOURCE}")
 
-# A framework's fixed reply, and what is unknown with no source named: "The fee is not specified."
-_STOCK_REFUSAL = r"(?:empty response|no response|no answer|n/a)\W*$"
+# What is unknown, with no source named: "The fee is not specified."
 _NOT_TOLD = lazy(
-    one_of(rf"""
-    \b(?:is|are|was|were){_NOT} {_EXACTLY}(?:specified|mentioned|stated|discussed)(?: anywhere| here| there)?
-        (?=[.!,;]|$),
-    \b(?:can ?not|can't|could{_NOT}) be (?:determined|answered|inferred)(?=[.!,;]|$),
-    \b(?:no (?:information|mention|details))\b.{{0,80}} (?:is|are|was|were) (?:{_TOLD})""")
+    rf"\b(?:(?:is|are|was|were){_NOT} {_EXACTLY}(?:specified|mentioned|stated|discussed)(?: anywhere| here| there)?"
+    rf"|(?:can ?not|can['’]t|could{_NOT}) be (?:determined|answered|inferred))(?=[.!,;]|$)"
+    rf"|\bno (?:information|mention|details)\b.{{0,80}} (?:is|are|was|were) {_TOLD}"
 )
 # After "based on the documents", these too speak of the source.
 _CITES_SOURCE = lazy(rf"(?:based (?:up)?on|according to|from|in) {_SOURCE}")
@@ -172,12 +167,10 @@ _FILLER = one_of(rf"""
 
 # Asks the customer for something, or hands the conversation over. "Did you know that ...?" tells them something.
 _REQUEST = lazy(
-    one_of(r"""
-    (?!did you know|do you know that)(?:wh(?:at|ich|en|ere|o|y)|how|can|could|would|will|may|do|does|did|is|are|was
-        |were|have|has|shall|should)\b.*\?,
-    (?:please )?(?:tell me|clarify|rephrase|provide (?:me with )?(?:more|additional|further))\b,
-    (?:let me|i'll|i will) (?:connect|transfer)\b"""),
-    re.IGNORECASE,
+    r"(?i)(?!did you know|do you know that)"
+    r"(?:wh(?:at|ich|en|ere|o|y)|how|can|could|would|will|may|do|does|did|is|are|was|were|have|has|shall|should)\b.*\?"
+    r"|(?:please )?(?:tell me|clarify|rephrase|provide (?:me with )?(?:more|additional|further))\b"
+    r"|(?:let me|i['’]ll|i will) (?:connect|transfer)\b"
 )
 
 # Verbs that mark a clause, where a list of nouns would have none.
@@ -187,13 +180,15 @@ VERB = one_of(r"""is, are, was, were, has, have, had, can, cannot, could, will, 
     contains, weighs""")
 
 _LONGEST_REFUSAL = 400  # characters in which a clause must show that it refuses
+_STOPS = ".!。！"
 
 _OPENING = lazy(
     rf"[\W_]{{0,9}}(?:(?:(?P<refusal>{_REFUSAL})|(?P<courtesy>{_COURTESY})|(?P<referral>{_REFERRAL})|{_FILLER})(?![\w-])"
     r"|(?P<unspaced>很?抱歉|对不起|请联系|申し訳|すみません))"
 )
 _MAY_DENY = lazy("n(?:ot? |['’]t |known|clear)")  # far quicker than the three patterns that it guards
-_STOCK = lazy(rf"(?P<refusal>{_STOCK_REFUSAL})|(?P<referral>{_ELSEWHERE})")
+# A framework's fixed reply, or advice to look elsewhere.
+_STOCK = lazy(rf"(?P<refusal>(?:empty response|no response|no answer|n/a)\W*$)|(?P<referral>{_ELSEWHERE})")
 _TOPIC = lazy(r"(?:regarding|as for|about|concerning|on|for|if|without|when it comes to|at|right now)\b[^,]{0,80}, ")
 _CONTRAST = one_of("but, however, although, though, except that, because, aber, jedoch, mais, pero, maar")
 _GUESS = one_of("probably, maybe, perhaps, usually, typically, likely, normally, roughly, \\w{1,5}'(?:re|ll), it's")
@@ -209,7 +204,7 @@ _END_OF_REFUSAL = lazy(f"{_TURN}|{_NEW_CLAUSE}")
 _END_OF_COURTESY = lazy(rf"{_TURN}|[,:] |[，、]| (?:that|and|say) (?=(?:\S{{1,30}} ){{1,4}}?{VERB} )")
 _CITATION = lazy(r"\[[^\[\]]{0,200}\]")
 _PRICE = lazy(r"[$€£¥₹]\d|\d ?[%€]")
-_ASSENT = lazy(r"\W{0,9}(?:sure|certainly|of course|absolutely)\b", re.IGNORECASE)
+_ASSENT = lazy(r"(?i)\W{0,9}(?:sure|certainly|of course|absolutely)\b")
 
 # What may follow a refusal is known by its subject: the documents, the bot, or the customer's next question.
 _NAMES_SOURCE = lazy(rf"\b{_SOURCE}")
@@ -252,7 +247,7 @@ class Wording(NamedTuple):
     """How one answer may decline, beyond the English patterns."""
 
     phrases: tuple[str, ...] = ()  # the suite's own, folded and cut into sentences
-    language: str | None = None
+    language: Language | None = None
 
 
 _PLAIN = Wording()
@@ -269,20 +264,15 @@ def is_pure_refusal(answer: str, extra: tuple[str, ...] = (), question: str = ""
         if kind == "assertion" or (kind == "referral" and _PRICE().search(text)):
             return False
         parts[kind].append(text)
-    if not parts["refusal"] or not (parts["topic"] or parts["report"]):
-        return bool(parts["refusal"])
     asked = terms_in(question)
-    missing = asked & terms_in(" ".join(parts["refusal"]))  # what the answer itself says that it lacks
-    if any(asked and asked <= terms_in(text) for text in parts["topic"]):
+    if not parts["refusal"] or any(asked and asked <= terms_in(text) for text in parts["topic"]):
         return False
-    return all(_is_beside_the_point(text, missing, asked) for text in parts["report"])
-
-
-def _is_beside_the_point(report: str, missing: set[str], asked: set[str]) -> bool:
-    """Whether it has a subject of its own, and leaves out something that was asked for."""
-    said = terms_in(report)
-    wanted = missing or (asked if _ONLY().search(report) else set())
-    return not wanted <= said and bool(terms_in(_FIGURES().sub("", report)) - asked)
+    missing = asked & terms_in(" ".join(parts["refusal"]))  # what the answer itself says that it lacks
+    for report in parts["report"]:  # each must leave out something that was asked for, and have a subject of its own
+        wanted = missing or (asked if _ONLY().search(report) else set())
+        if wanted <= terms_in(report) or terms_in(_FIGURES().sub("", report)) <= asked:
+            return False
+    return True
 
 
 def _parts(answer: str, own: Wording) -> Iterator[tuple[str, str]]:
@@ -297,20 +287,20 @@ def _parts(answer: str, own: Wording) -> Iterator[tuple[str, str]]:
         pending = deque(part for part in read_sentence(sentence, own) if not is_aside or part[0] == "refusal")
         while pending:
             kind, text = pending.popleft()
-            if kind == "assertion" and words(text):
-                turn = _END_OF_ASIDE().search(_lower(text), 1)
-                pending.extendleft(reversed(list(read_sentence(text[turn.end() :], own)) if turn else ()))
-                text = text[: turn.start()] if turn else text
-                yield _role(_lower(text), names_source, own), text
-            elif kind != "assertion":
+            if kind != "assertion":
                 yield kind, text
+            elif words(text):
+                if turn := _END_OF_ASIDE().search(_lower(text), 1):
+                    pending.extendleft(reversed(list(read_sentence(text[turn.end() :], own))))
+                    text = text[: turn.start()]
+                yield _role(_lower(text), names_source, own), text
             names_source = names_source or bool(_NAMES_SOURCE().search(_lower(text)))
 
 
 def _role(clause: str, names_source: bool, own: Wording) -> str:
     """An "it" or a "they" is the documents only once the answer has named them."""
     if own.language:
-        is_topic = _holds(fold(clause), languages()[own.language].sources) and not _FIGURES().search(clause)
+        is_topic = holds(fold(clause), own.language.sources) and not _FIGURES().search(clause)
         return "topic" if is_topic else "assertion"
     found = _OF_SOURCE().match(clause)
     if found and (found["source"] or names_source):
@@ -323,13 +313,8 @@ def _role(clause: str, names_source: bool, own: Wording) -> str:
 
 def is_small_talk(answer: str) -> bool:
     """Whether `answer` only greets, thanks or asks the customer something. A lone "Of course!" is a yes."""
-    asks = False
-    for sentence in sentences(answer):
-        for _, text in read_sentence(sentence):
-            if not _REQUEST().match(text):
-                return False
-            asks = True
-    return asks or not _ASSENT().match(answer)
+    said = [text for sentence in sentences(answer) for _, text in read_sentence(sentence)]
+    return all(map(_REQUEST().match, said)) if said else not _ASSENT().match(answer)
 
 
 def has_refusal(answer: str, extra: tuple[str, ...] = ()) -> bool:
@@ -342,20 +327,10 @@ def refusal_spans(answer: str, own: Wording) -> Iterator[tuple[int, int]]:
     offset = 0
     for sentence in sentences(answer):
         offset = answer.index(sentence, offset)
-        at, lower = 0, _lower(sentence)
-        for role, clause in read_foreign(sentence, own.language) if own.language else ():
-            if role == "refusal":
-                yield (start := offset + sentence.index(clause)), start + len(clause)
-                at = len(sentence)
-        while at < len(sentence):
-            kind, end = _opening(lower, at, own)
-            if kind is None and end > at:
-                at = end
-                continue
-            turn = (_END_OF_REFUSAL if kind == "refusal" else _END_OF_COURTESY)().search(lower, end)
-            if kind == "refusal":
-                yield offset + at, offset + (turn.start() if turn else len(sentence))
-            at = turn.end() if turn else len(sentence)
+        foreign = [clause for kind, clause in own.language.read(sentence) if kind == "refusal"] if own.language else []
+        spans = [(sentence.index(clause), sentence.index(clause) + len(clause)) for clause in foreign]
+        spans = spans or [(start, end) for kind, start, end in _clauses(sentence, own, whole=True) if kind == "refusal"]
+        yield from ((offset + start, offset + end) for start, end in spans)
         offset += len(sentence)
 
 
@@ -365,40 +340,38 @@ def is_question(sentence: str) -> bool:
 
 def own_refusals(answer: str, extra: tuple[str, ...]) -> Wording:
     """Those of a suite's refusal phrases that `answer` uses, or else the other language in which it declines."""
-    if extra and (phrases := _phrases_used(answer, extra)):
-        return Wording(phrases)
-    language = refusing_language(answer)
-    return Wording((), language) if language else _PLAIN
-
-
-def _phrases_used(answer: str, extra: tuple[str, ...]) -> tuple[str, ...]:
-    folded = fold(answer)
-    parts = {phrase: [fold(part).rstrip(".!。！") for part in sentences(phrase)] for phrase in extra}
-    return tuple(part for phrase in extra if contains(folded, fold(phrase).rstrip(".!。！")) for part in parts[phrase])
+    used = [phrase for phrase in extra if contains(fold(answer), fold(phrase).rstrip(_STOPS))]
+    phrases = tuple(fold(part).rstrip(_STOPS) for phrase in used for part in sentences(phrase))
+    return Wording(phrases, None if phrases else refusing_language(answer))
 
 
 def read_sentence(sentence: str, own: Wording = _PLAIN) -> Iterator[tuple[str, str]]:
     """Each `refusal` and `referral` that opens `sentence`, then the `assertion` that is left. Politeness is dropped."""
     if own.language:
-        yield from read_foreign(sentence, own.language)
+        yield from own.language.read(sentence)
         return
+    for kind, start, end in _clauses(sentence, own):
+        if kind != "assertion":
+            yield kind, sentence[start:end].strip(" ,")
+        elif rest := sentence[start:].lstrip(" ,:;!.") if start else sentence:
+            yield kind, rest
+
+
+def _clauses(sentence: str, own: Wording, whole: bool = False) -> Iterator[tuple[str, int, int]]:
+    """Each `refusal` and `referral` with its place. The first `assertion` is the rest, unless it is read `whole`."""
     at, lower = 0, _lower(sentence)
-    while True:
-        kind, end = _opening(lower, at, own)
-        if end == at:
-            break
-        start, at = at, end
-        if kind is None:
+    while at < len(sentence):
+        start, (kind, at) = at, _opening(lower, at, own)
+        if kind == "filler":
             continue
-        polite = kind in ("courtesy", "unspaced")
-        turn = (_END_OF_COURTESY if polite else _END_OF_REFUSAL)().search(lower, at)
-        if not polite:
-            yield kind, sentence[start : turn.start() if turn else None].strip(" ,")
-        if turn is None:
+        if kind == "assertion" and not whole:
+            yield kind, start, len(sentence)
             return
-        at = turn.end()
-    if rest := sentence[at:].lstrip(" ,:;!.") if at else sentence:
-        yield "assertion", rest
+        declines = kind in ("refusal", "referral")
+        turn = (_END_OF_REFUSAL if declines else _END_OF_COURTESY)().search(lower, at)
+        end, at = turn.span() if turn else (len(sentence), len(sentence))
+        if declines:
+            yield kind, start, end
 
 
 def _lower(sentence: str) -> str:
@@ -406,76 +379,26 @@ def _lower(sentence: str) -> str:
     return sentence.replace("İ", "i").lower()
 
 
-def _opening(sentence: str, at: int, own: Wording) -> tuple[str | None, int]:
-    """The kind of stock phrase that the clause at `at` holds, and where it ends. Filler has no kind."""
+def _opening(sentence: str, at: int, own: Wording) -> tuple[str, int]:
+    """The kind of stock phrase that the clause at `at` holds, and where it ends. With none it is an `assertion`."""
     for phrase in own.phrases:
         turn = _END_OF_REFUSAL().search(sentence, at + len(phrase), at + len(phrase) + _LONGEST_REFUSAL)
         end = turn.start() if turn else at + len(phrase) + _LONGEST_REFUSAL
         if contains(fold(sentence[at:end]), phrase):
             return "refusal", end
     if opening := _OPENING().match(sentence, at):
-        return opening.lastgroup, opening.end()
+        return opening.lastgroup or "filler", opening.end()
     topic = _TOPIC().match(sentence, at)
     if topic and (opening := _OPENING().match(sentence, topic.end())) and opening.lastgroup in ("refusal", "referral"):
         return opening.lastgroup, opening.end()
     if stock := _STOCK().match(sentence, at + sentence.startswith(", ", at) * 2):
-        return stock.lastgroup, stock.end()
+        return stock.lastgroup or "", stock.end()
     if not _MAY_DENY().search(sentence):
-        return None, at
+        return "assertion", at
     late = _NOT_IN_SOURCE().search(sentence, at, at + _LONGEST_REFUSAL)
     if not late and not sentence.startswith(("if ", "when ", "unless ")):
-        late = _NOT_TOLD().search(sentence, at) or (
-            _CITES_SOURCE().match(sentence) and _NOT_GIVEN().search(sentence, at)
-        )
+        is_sourced = _CITES_SOURCE().match(sentence)
+        late = _NOT_TOLD().search(sentence, at) or (is_sourced and _NOT_GIVEN().search(sentence, at))
     if late and not _END_OF_REFUSAL().search(sentence, at + 1, late.start()):  # past the comma after a filler
         return "refusal", late.end()
-    return None, at
-
-
-@lru_cache(maxsize=2048)  # each check of a batch asks about the same answers
-def refusing_language(answer: str) -> str | None:
-    """The language of a refusal phrase in `answer`, if it has one."""
-    folded = answer.lower() if answer.isascii() else fold(answer)
-    for negation, language in _negations(folded.isascii()):
-        if negation in folded and contains(folded, negation) and _holds(folded, language.refusals):
-            return language.name
-    return None
-
-
-@cache
-def _negations(in_ascii: bool) -> list[tuple[str, Language]]:
-    """Each language's negations: all of them, or those that a text `in_ascii` can hold."""
-    return [(word, it) for it in languages().values() for word in it.negations if word.isascii() or not in_ascii]
-
-
-def read_foreign(sentence: str, name: str) -> list[tuple[str, str]]:
-    """Each `refusal`, `referral` and `assertion` in a sentence of an answer that declines in the language `name`."""
-    language = languages()[name]
-    found = []
-    for clause in filter(None, (part.strip(" ,，、") for part in _turn(language).split(sentence))):
-        folded = fold(clause)
-        if _holds(folded, language.refusals):
-            # A figure in a clause of its own is no part of what is unknown: "It costs 5 €, more I cannot say".
-            parts = [part for part in re.split("，|、|, ", clause) if any(map(str.isdecimal, part))]
-            found += [("assertion", part) for part in parts if not _holds(fold(part), language.refusals)]
-            found.append(("refusal", clause))
-        elif _holds(folded, language.referrals):
-            found.append(("referral", clause))
-        elif words(_courtesy(language).sub(" ", folded)):
-            found.append(("assertion", clause))
-    return found
-
-
-def _holds(folded: str, phrases: tuple[str, ...]) -> bool:
-    return any(contains(folded, phrase) for phrase in phrases if phrase in folded)
-
-
-@cache
-def _turn(language: Language) -> re.Pattern[str]:
-    edge = r"\b" if language.is_spaced else ""
-    return re.compile(rf"[;；]| [-–—] |{edge}(?:{'|'.join(language.turns)}){edge}", re.IGNORECASE)
-
-
-@cache
-def _courtesy(language: Language) -> re.Pattern[str]:
-    return re.compile("|".join(sorted(language.courtesies, key=len, reverse=True)))
+    return "assertion", at

@@ -56,9 +56,7 @@ _FULL_LINE = 45  # characters, past which a line may have been wrapped
 def sentence_ends(text: str) -> list[int]:
     """The offset at which each sentence stops, with the space after it. The last is `len(text)`."""
     ends = [match.end() for match in _END().finditer(text)]
-    if not ends or ends[-1] < len(text):
-        ends.append(len(text))
-    return ends
+    return ends if len(text) in ends[-1:] else [*ends, len(text)]
 
 
 def sentences(text: str) -> Iterator[str]:

@@ -32,11 +32,8 @@ def split_statements(text: str, refusals: tuple[str, ...] = ()) -> list[str]:
     """
     own = own_refusals(text, refusals)
     found: list[str] = []
-    referrals: list[str] = []
-    for sentence in sentences(_without_markup(text)):
-        is_lettered = sentence[1:2] == ")"
-        if is_lettered or not sentence[0].isalpha() or sentence.startswith(("Step", "Source", "Reference", "Citation")):
-            sentence = _without_list_mark(sentence)
+    referrals = 0
+    for sentence in map(_without_list_mark, sentences(_without_markup(text))):
         if not sentence or is_question(sentence) or (sentence[-1] == ":" and _introduces(sentence)):
             continue
         for kind, part in read_sentence(sentence, own):
@@ -44,22 +41,17 @@ def split_statements(text: str, refusals: tuple[str, ...] = ()) -> list[str]:
                 found += _assertions(part, own)
             elif kind == "referral" and _is_specific(part):
                 found.append(part)
-                referrals.append(part)
-    if len(found) == len(referrals) and is_pure_refusal(text, refusals):
+                referrals += 1
+    if len(found) == referrals and is_pure_refusal(text, refusals):
         return []
     # A bare "Yes." is judged only when it is all there is.
-    return [statement for statement in found if len(statement) > 4 or statement.lower() not in _YES_OR_NO] or found
+    return [statement for statement in found if statement.lower() not in _YES_OR_NO] or found
 
 
 def _without_markup(text: str) -> str:
-    if ",\n" in text:
-        text = _SIGN_OFF().sub("", text.rstrip())
-    text = prose(text)
-    if "(" in text:
-        text = _SOURCE_NOTE().sub("\0", text).replace(" \0", "").replace("\0", "")
-    if ": 1. " in text:
-        text = _with_items_on_lines(text)
-    return text.replace("**", "")
+    text = prose(_SIGN_OFF().sub("", text.rstrip()) if ",\n" in text else text)
+    text = _SOURCE_NOTE().sub("\0", text).replace(" \0", "").replace("\0", "") if "(" in text else text
+    return (_with_items_on_lines(text) if ": 1. " in text else text).replace("**", "")
 
 
 def _with_items_on_lines(text: str) -> str:
@@ -133,13 +125,9 @@ _BE = ("is", "are", "was", "were")
 
 def split_clauses(sentence: str) -> list[str]:
     """The clauses of `sentence`. One that shares its subject with the clause before is given that subject."""
-    if ", wh" in sentence and (aside := _ASIDE().match(sentence)):
-        return [f"{aside[1]} {aside[2]}", *_split_at_joints(f"{aside[1]} {sentence[aside.end() :]}")]
-    return _split_at_joints(sentence)
-
-
-def _split_at_joints(sentence: str) -> list[str]:
     clauses = []
+    if ", wh" in sentence and (aside := _ASIDE().match(sentence)):
+        clauses, sentence = [f"{aside[1]} {aside[2]}"], f"{aside[1]} {sentence[aside.end() :]}"
     start, subject = 0, ""
     for joint in _JOINT().finditer(sentence):
         if joint.start() <= start or joint.end() == len(sentence):

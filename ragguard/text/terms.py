@@ -69,7 +69,7 @@ _SYNONYMS = """refund reimburse reimbursement repay, ship delivery deliver shipm
     september sep, october oct, november nov, december dec"""
 
 _USA = lazy(r"U(?<!\wU)(?:S\b|\.S\.(?:A\.)?|nited States(?: of America)?)")
-CAPITALISED = lazy(r"[A-ZÀ-ÞΑ-ΩА-Я]\w{1,60}")
+_CAPITALISED = lazy(r"[A-ZÀ-ÞΑ-ΩА-Я]\w{1,60}")
 _WORD_ENDINGS = ("ing", "ed", "ly", "tion", "ment", "ity", "al", "ive", "ful", "able", "ize", "ise", "ate", "ify")
 _LONGEST_LABEL = 40
 
@@ -129,13 +129,9 @@ def terms_in(text: str) -> set[str]:
 
 
 def words_of(text: str) -> list[str]:
-    return words(respelt(text))
-
-
-def respelt(text: str) -> str:
-    """`text` with its set phrases as single words. In lower case the country "US" would be a pronoun."""
+    """Set phrases are single words here. In lower case the country "US" would be a pronoun."""
     text = text.replace("money back", "refund")
-    return _USA().sub("USA", text) if "U" in text else text
+    return words(_USA().sub("USA", text) if "U" in text else text)
 
 
 @cache
@@ -161,9 +157,9 @@ def names_in(text: str, opening: bool = False) -> dict[str, re.Match[str]]:
     names = {}
     label = text.find(": ", 0, _LONGEST_LABEL)
     first = label + 2 if label > 0 else 0
-    for found in CAPITALISED().finditer(text, first):
+    for found in _CAPITALISED().finditer(text, first):
         start, word = found.start(), found[0]
-        term = name_term(word)
+        term = term_of(word.lower() if word.isascii() and word != "US" else next(iter(words_of(word)), ""))
         if start > first:
             # "River" in "the Amazon River is a long river" is the kind of thing, not its name.
             is_name = not text[start - 1].isalpha() and f" {word.lower()} " not in text
@@ -172,10 +168,6 @@ def names_in(text: str, opening: bool = False) -> dict[str, re.Match[str]]:
         if is_name and term:
             names[term] = found
     return names
-
-
-def name_term(name: str) -> str:
-    return term_of(name.lower() if name.isascii() and name != "US" else next(iter(words_of(name)), ""))
 
 
 def is_abbreviation(one: str, other: str) -> bool:

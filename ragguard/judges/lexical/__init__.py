@@ -15,9 +15,9 @@ from ragguard.core.judging import Claim, NoVerdict
 from ragguard.core.results import Statement
 from ragguard.core.settings import Suite
 from ragguard.judges.lexical.conflicts import (
+    alternative_conflict,
     name_conflict,
     new_names,
-    opposition,
     reversal_conflict,
     swap_conflict,
     value_conflict,
@@ -53,7 +53,8 @@ def doubt_of(reading: Reading, context: Context) -> float:
     if reading.shared == size:
         return _CONFLICT_DOUBT[max(conflict, reversal_conflict(reading, context))]
     if reading.restates(spare=3):
-        conflict = max(conflict, name_conflict(reading, context), opposition(reading, context))
+        opposition = max(reversal_conflict(reading, context), alternative_conflict(reading, context))
+        conflict = max(conflict, name_conflict(reading, context), opposition)
     doubt = _CONFLICT_DOUBT[max(conflict, _offer_conflict(reading))]
     # New words weigh more where they crowd one statement than where they are spread over many.
     if new := reading.new:
@@ -84,7 +85,7 @@ def strains(readings: Sequence[Reading], doubts: Sequence[float], allowance: flo
     total = sum(finite)
     if not total:
         return list(doubts)
-    shared = sum([reading.shared for reading in readings])
+    shared = sum(reading.shared for reading in readings)
     scale = total / max(finite) / allowance
     found = []
     for reading, doubt in zip(readings, doubts, strict=True):

@@ -7,9 +7,9 @@ import re
 from ragguard.core.words import common_start, contains, words
 from ragguard.judges.lexical.reading import PRONOUNS, Conflict, Context, Reading
 from ragguard.text.languages import NUMBER_WORDS
-from ragguard.text.negation import NEGATIONS, OPPOSED, OPPOSITE, alternatives, clauses_of, is_reversed, rates_in
+from ragguard.text.negation import NEGATIONS, OPPOSED, OPPOSITE, clauses_of, is_reversed, rates_in, ruled_out_by
 from ragguard.text.statements import split_clauses
-from ragguard.text.terms import CAPITALISED, is_abbreviation, name_term, names_in, term_of, terms_of, words_of
+from ragguard.text.terms import is_abbreviation, names_in, term_of, terms_of
 from ragguard.text.values import Source, Value, find_values, offers_of
 from ragguard.text.values.amounts import has_foreign_unit
 from ragguard.text.values.tables import AMOUNTS
@@ -119,10 +119,9 @@ def _is_borrowed(values: list[Value], reading: Reading, context: Context) -> boo
 def _values_about(subject: set[str], place: int, context: Context) -> list[Value]:
     """The values of a sentence. Of "A takes 5 days and B takes 2 days", only those in the clause about `subject`."""
     values = context.values_in(place)
-    if len(values) < 2:
-        return values
-    clauses = [clause for clause in split_clauses(context.texts[place]) if subject <= terms_of(words(clause))]
-    return [value for clause in clauses for value in find_values(clause)] if clauses else values
+    clauses = split_clauses(context.texts[place]) if len(values) > 1 else []
+    about = [clause for clause in clauses if subject <= terms_of(words(clause))]
+    return [value for clause in about for value in find_values(clause)] if about else values
 
 
 def _rival_kinds(values: list[Value], theirs: list[Value]) -> set[str]:
@@ -133,19 +132,15 @@ def _rival_kinds(values: list[Value], theirs: list[Value]) -> set[str]:
 
 def new_names(reading: Reading) -> set[str]:
     """The terms of the statement's names that the documents lack."""
-    if reading.text[1:].islower():
-        return set()
-    capitalised = terms_of(words_of(" ".join(CAPITALISED().findall(reading.text, 1))))
-    return set() if capitalised.isdisjoint(reading.new) else names_in(reading.text).keys() & reading.new
+    return set() if reading.text[1:].islower() else names_in(reading.text).keys() & reading.new
 
 
 def name_conflict(reading: Reading, context: Context) -> Conflict:
     """Whether the statement repeats a sentence of the source with one name in the place of another."""
     if reading.text[1:].islower() and term_of(reading.words[0]) in context.terms[reading.closest[0]]:
         return Conflict.NONE
-    if reading.new and not reading.new <= set(map(name_term, CAPITALISED().findall(reading.text))):
-        return Conflict.NONE
-    if not (names := names_in(reading.text, opening=True)):
+    names = names_in(reading.text, opening=True)
+    if not names or not reading.new <= names.keys():
         return Conflict.NONE
     # The sentence with the names may be the closest, while another one has the rest.
     rest = reading.terms - names.keys()
@@ -157,12 +152,8 @@ def name_conflict(reading: Reading, context: Context) -> Conflict:
             return Conflict.NONE
         if context.words(place)[0] == "we" and term_of(reading.words[0]) in missing:  # the company, by its name
             return Conflict.NONE
-        rivals = {
-            term: word
-            for term, word in names_in(context.texts[place], opening=True).items()
-            if term not in reading.terms
-        }
-        swaps = [(names[term][0], rival[0]) for term in missing for rival in rivals.values()]
+        theirs = names_in(context.texts[place], opening=True)
+        swaps = [(names[term][0], theirs[rival][0]) for term in missing for rival in theirs.keys() - reading.terms]
         if not swaps or any(is_abbreviation(*pair) for pair in swaps):
             return Conflict.NONE
     return Conflict.LIKELY if missing <= context.known else reading.grade(context)
@@ -186,9 +177,19 @@ def reversal_conflict(reading: Reading, context: Context) -> Conflict:
     return Conflict.LIKELY if _LABEL.match(reading.text) else reading.grade(context)
 
 
-def opposition(reading: Reading, context: Context) -> Conflict:
-    """The weightiest way in which the statement rules out a sentence that it repeats."""
-    return max(reversal_conflict(reading, context), _other_choice(reading, context), _other_rate(reading, context))
+def alternative_conflict(reading: Reading, context: Context) -> Conflict:
+    """Whether the statement repeats a sentence with another period, or with a word that rules one of its own out."""
+    if not reading.restates(spare=2):
+        return Conflict.NONE
+    if not _PERIODS.isdisjoint(reading.terms) and (own := rates_in(reading.text)):  # "$9 a year" for "$9 a month"
+        theirs = [rates_in(context.texts[place]).keys() for place in reading.closest]
+        if all(rates and rates.isdisjoint(own) for rates in theirs):
+            return reading.grade(context)
+    for place in reading.closest:
+        ruled_out = ruled_out_by(reading.terms - context.terms[place]) - reading.terms
+        if not ruled_out or ruled_out.isdisjoint(context.all_terms(place)):
+            return Conflict.NONE
+    return Conflict.LIKELY
 
 
 def is_contrapositive(reading: Reading, context: Context) -> bool:
@@ -207,25 +208,6 @@ def _may_differ(own: frozenset[str], theirs: frozenset[str]) -> bool:
     if not NEGATIONS.isdisjoint(own ^ theirs):
         return True
     return any(not OPPOSITE[word].isdisjoint(theirs) for word in own - NEGATIONS)
-
-
-def _other_choice(reading: Reading, context: Context) -> Conflict:
-    """Whether the statement repeats a sentence with one word swapped for another that rules it out."""
-    if alternatives().keys().isdisjoint(reading.terms) or not reading.restates(spare=2):
-        return Conflict.NONE
-    for place in reading.closest:
-        mine, theirs = reading.terms - context.terms[place], context.all_terms(place) - reading.terms
-        if not any(alternatives().get(term, frozenset()) & theirs for term in mine):
-            return Conflict.NONE
-    return Conflict.LIKELY
-
-
-def _other_rate(reading: Reading, context: Context) -> Conflict:
-    """Whether the statement repeats a sentence with another period: "$9 a year" for "$9 a month"."""
-    if _PERIODS.isdisjoint(reading.terms) or not reading.restates(spare=2) or not (own := rates_in(reading.text)):
-        return Conflict.NONE
-    theirs = [rates_in(context.texts[place]).keys() for place in reading.closest]
-    return reading.grade(context) if all(rates and rates.isdisjoint(own) for rates in theirs) else Conflict.NONE
 
 
 def _says_opposite(reading: Reading, source: str) -> bool:

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property, lru_cache
-from itertools import repeat
 
 from msgspec import Struct
 
@@ -15,7 +14,7 @@ from ragguard.core.judging import Claim
 from ragguard.core.rows import customers_words
 from ragguard.text.sentences import sentences
 from ragguard.text.statements import split_statements
-from ragguard.text.terms import term_finder, term_of, terms_of, words_of
+from ragguard.text.terms import term_finder, terms_in, terms_of, words_of
 from ragguard.text.values import Key, Source, Value, find_values, offered_by
 from ragguard.text.values.tables import Working
 
@@ -26,6 +25,8 @@ _NUMBERING = re.compile(r"^\d\d?(?:[.)] | {1,2}(?=[A-Z][a-z]|STEP))|\b(?i:step) 
 _MOST_SCANNED = 300  # sentences; past this, an index picks the candidates
 _MOST_POSTINGS = 12
 _LONGEST_SENTENCE = 1000  # characters
+_PIECE = re.compile(r"(?s).{1,1000}\Z|.{0,999} |.{1,1000}")  # of one that runs on without a full stop
+_MOST_CLOSEST = 3
 
 
 class Context:
@@ -43,19 +44,15 @@ class Context:
             self.texts += found
             self._words += said
             self.documents += [document.id] * len(found)
-        self.asked = terms_of(words_of(customers_words(claim.question, claim.history)))
+        self.asked = terms_in(customers_words(claim.question, claim.history))
         keep = self.asked.union(*statement_terms).intersection
         find = term_finder()
         self.terms = [keep(map(find, said)) for said in self._words]
         self.known: set[str] = set().union(*self.terms)
         self._relevant = [place for place, terms in enumerate(self.terms) if terms]
-        self._resolve_pronouns()
-
-    def _resolve_pronouns(self) -> None:
-        """A sentence that opens with "she" or "it" is given the name that opens the sentence before."""
-        for place in self._relevant:
+        for place in self._relevant:  # one that opens with "she" or "it" is given the name that opens the one before
             if place and self._words[place][0] in PRONOUNS and (name := _OPENING_NAME.match(self.texts[place - 1])):
-                self.terms[place] |= self.terms[place - 1].intersection(map(term_of, words_of(name[0])))
+                self.terms[place] |= self.terms[place - 1] & terms_in(name[0])
 
     def words(self, place: int) -> list[str]:
         return self._words[place]
@@ -106,26 +103,10 @@ class Context:
 @lru_cache(maxsize=128)  # a support bot retrieves the same few documents again and again
 def _cut(text: str) -> tuple[list[str], list[list[str]]]:
     """The sentences of a document, and the words of each."""
-    texts = _bounded(list(sentences(text)))
+    texts: list[str] = []
+    for sentence in sentences(text):
+        texts += [sentence] if len(sentence) <= _LONGEST_SENTENCE else map(str.strip, _PIECE.findall(sentence))
     return texts, list(map(words_of, texts))
-
-
-def _bounded(texts: list[str]) -> list[str]:
-    """`texts`, with any that runs on without a full stop cut into pieces."""
-    if max(map(len, texts), default=0) <= _LONGEST_SENTENCE:
-        return texts
-    pieces = []
-    for text in texts:
-        at = 0
-        while at < len(text):
-            limit = at + _LONGEST_SENTENCE
-            end = limit if limit >= len(text) else text.rfind(" ", at, limit) + 1 or limit
-            pieces.append(text[at:end].strip())
-            at = end
-    return pieces
-
-
-_MOST_CLOSEST = 3
 
 
 class Conflict(IntEnum):
@@ -164,7 +145,7 @@ def read_statements(claim: Claim, texts: list[str]) -> tuple[Context, list[Readi
     said = list(map(words_of, texts))
     terms = list(map(terms_of, said))
     context = Context(claim, terms)
-    return context, list(map(_read, texts, said, terms, repeat(context)))
+    return context, [_read(*each, context) for each in zip(texts, said, terms, strict=True)]
 
 
 def _read(text: str, said: list[str], terms: set[str], context: Context) -> Reading:
@@ -172,13 +153,8 @@ def _read(text: str, said: list[str], terms: set[str], context: Context) -> Read
         terms = context.asked  # "Yes, you can" stands for what was asked
     places, counts = context.overlaps(terms)
     most = max(counts) if counts else 0
-    if not most:
-        closest = []
-    elif counts.count(most) == 1:
-        closest = [places[counts.index(most)]]
-    else:
-        tied = [place for place, count in zip(places, counts, strict=True) if count == most]
-        closest = sorted(tied, key=lambda place: len(context.words(place)))[:_MOST_CLOSEST]
+    tied = [place for place, count in zip(places, counts, strict=True) if count == most > 0]
+    closest = sorted(tied, key=lambda place: len(context.words(place)))[:_MOST_CLOSEST] if len(tied) > 1 else tied
     new = terms - context.known
     # The question may name what a statement is about, but it cannot be most of the evidence.
     if len(new & context.asked) * 2 < len(terms):

@@ -16,7 +16,7 @@ from ragguard.text.compare import Change, compare
 from ragguard.text.facts import holds_fact
 from ragguard.text.negation import stance, yes_or_no
 from ragguard.text.sentences import sentences
-from ragguard.text.terms import terms_in, terms_of, weight_of, words_of
+from ragguard.text.terms import terms_in, weight_of, words_of
 from ragguard.text.values import Key, Value, blanked, find_values, offered_by
 from ragguard.text.values.units import FREE
 
@@ -66,7 +66,7 @@ def _coverage(question: str, reference: str, answer: str) -> tuple[float, float]
     asked_values, offered = offered_by(question), offered_by(answer) | offered_by(_ORDINAL().sub("", answer))
     reference = _ORDINAL().sub("", reference)
     values = [value for value in find_values(reference) if value.readings[0]]
-    terms = _terms(blanked(reference, [(value.start, value.end) for value in values]))
+    terms = _terms(blanked(reference, [value.span for value in values]))
     new_values = [value for value in values if not value.is_among(asked_values)]
     if terms - asked or new_values:
         terms, values = terms - asked, new_values
@@ -85,7 +85,7 @@ def _terms(text: str) -> set[str]:
     """The terms of `text` without accents, and with one way to say "free"."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT().sub("", unicodedata.normalize("NFKD", text)))
-    return terms_of(words_of(FREE().sub("free", text)))
+    return terms_in(FREE().sub("free", text))
 
 
 def _share_of(value: Value, offered: set[Key]) -> float:
