@@ -75,6 +75,11 @@ def test_a_manifest_that_would_check_nothing_is_refused(project, text, message):
     assert message in problems_of(project, text)[0]
 
 
+def test_a_manifest_in_a_code_page_is_refused_at_its_line(project):
+    text = f"{START}    forbidden: Café\n".encode("cp1252")
+    assert problems_of(project, text) == ["ragguard.yaml:6: is not valid UTF-8 (byte 0xE9); save it as UTF-8"]
+
+
 def test_errors_in_the_manifest_and_in_rows_come_at_once(project):
     project.write("faq.jsonl", MUSEUM_FAQ)
     project.write("cases.jsonl", [MUSEUM_CASES[0], {"question": "No expectation?"}, MUSEUM_CASES[0]])

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from ragguard.core import limits
 from ragguard.core.errors import InputError
 from ragguard.core.wording import quote
-from ragguard.load.fields import Layout, Line, plain
+from ragguard.load.fields import Line, plain
 from ragguard.load.formats.html import checked_tree
 from ragguard.load.formats.markdown import converted_rows, source_page
 from ragguard.load.html_text import as_markdown
@@ -129,7 +129,7 @@ def sheet_grids(file: InputFile) -> Iterator[list[Line]]:
             file.warn(0, message, "if it holds some, give it the same header as the others", "unread-sheet")
             continue
         before = len(file.problems)
-        yield list(_computed(file, grid)) if any(_UNSAVED in cells for _, cells in grid) else grid
+        yield _computed(file, grid) if any(_UNSAVED in cells for _, cells in grid) else grid
         if len(sheets) > 1:
             named = (replace(it, message=f"in the sheet {quote(name)}, {it.message}") for it in file.problems[before:])
             file.problems[before:] = list(named)
@@ -137,27 +137,36 @@ def sheet_grids(file: InputFile) -> Iterator[list[Line]]:
 
 def _fit(file: InputFile, grid: list[Line]) -> int:
     """2 for a sheet of this kind of row, 1 for one that could serve as such, and 0 for any other."""
-    header = find_header(file, grid[:HEADER_SEARCH_ROWS])
+    header = find_header(file, _saved(grid[:HEADER_SEARCH_ROWS]))
     if not header or (not header[1].misfits and header_problems(file, header[1], 0)):
         return 0
     # An FAQ can serve as cases, but not in a workbook that has a sheet of real ones.
     return 1 if plain(header[1].name_of("reference")) in ("answer", "answers", "a") else 2
 
 
-def _computed(file: InputFile, grid: list[Line]) -> Iterator[Line]:
+def _computed(file: InputFile, grid: list[Line]) -> list[Line]:
     """The rows that lack no value. A formula in a title, or in a column that is not read, does no harm."""
     from openpyxl.utils import get_column_letter
 
-    header, layout = find_header(file, grid[:HEADER_SEARCH_ROWS]) or (-1, Layout([]))
-    reads_any = header < 0 or any(name.startswith("__") for name in layout.names)  # as promptfoo may
-    for at, (line, cells) in enumerate(grid):
-        read = range(len(cells)) if reads_any or at == header else layout.used()
-        lacking = [column for column, cell in enumerate(cells, 1) if cell == _UNSAVED and column - 1 in read]
-        if lacking and at >= header:
-            message = f"the formula in {get_column_letter(lacking[0])}{line} has no saved value"
+    top = _saved(grid[:HEADER_SEARCH_ROWS])
+    header_line, used, lacking = 0, None, set()
+    if header := find_header(file, top):
+        at, layout = header
+        header_line = top[at][0]
+        if not any(name.startswith("__") for name in layout.names):  # promptfoo may read any column
+            used = layout.used()
+    for line, cells in grid:
+        read = range(len(cells)) if used is None or line == header_line else used
+        needed = [column for column, cell in enumerate(cells) if cell == _UNSAVED and column in read]
+        if needed and line >= header_line:
+            lacking.add(line)
+            message = f"the formula in {get_column_letter(needed[0] + 1)}{line} has no saved value"
             file.error(line, message, "open the workbook in a spreadsheet program and save it, or type the value in")
-        if not lacking or at <= header:
-            yield line, [cell.replace(_UNSAVED, "") for cell in cells]
+    return _saved([row for row in grid if row[0] == header_line or row[0] not in lacking])
+
+
+def _saved(grid: list[Line]) -> list[Line]:
+    return list(filled_lines((line, [cell.replace(_UNSAVED, "") for cell in cells]) for line, cells in grid))
 
 
 def _load(file: InputFile) -> dict[str, list[Line]]:
