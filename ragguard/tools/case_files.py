@@ -192,7 +192,9 @@ class _CaseFile:
         """An earlier edit may have moved the case, so it is known by what it says."""
         if not (twins := self._saying[_says(case)]):
             raise RewriteError("the case has been edited since it was read")
-        return min(twins, key=lambda at: (self._cases[at].id != case.id, abs(self._cases[at].line - case.line)))
+        at = min(twins, key=lambda at: (self._cases[at].id != case.id, abs(self._cases[at].line - case.line)))
+        twins.remove(at)  # so that its twin's edit goes to its twin
+        return at
 
     def _result(self, planned: Sequence[tuple[CaseEdit, int, list[Splice]]]) -> bytes | None:
         """The file after these edits, if it then holds the cases that it should."""

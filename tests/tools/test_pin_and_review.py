@@ -60,6 +60,12 @@ def test_with_no_accepted_answers_only_what_held_every_time_is_pinned(project):
     assert "2 of 3 drafts pinned" in printed and "only some of the time" in printed
 
 
+def test_twin_drafts_on_one_line_are_both_pinned(project):
+    cases = project.write("c.json", json.dumps([{"question": "Adult ticket?", "draft": True}] * 2))
+    project.configure(corpus=MUSEUM_FAQ, cases=cases).run("pin", expect=0)
+    assert json.loads(project.read(cases)) == [{"question": "Adult ticket?", "expected": "tickets", "pinned": True}] * 2
+
+
 def test_an_error_pins_nothing_for_its_draft(project):
     assert "no index" in drafted(project, "Ticket price?", "Will it crash?").run("pin", expect=3).stdout
     assert rows(project)[1] == {"question": "Will it crash?", "draft": True}
