@@ -53,17 +53,14 @@ def add_init_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run_init(options: argparse.Namespace) -> int:
-    from ragguard.tools.init import Request, describe, start_project
+    from ragguard.tools.init import Request, start_project
 
     if options.column and not options.faq:
         raise bad_input("", 0, "--column says how to read an FAQ, and none is given", "name the FAQ's file")
     if (options.app or options.log) and not options.faq:
         raise bad_input("", 0, "--app and --log need your documents", "name them first, as in: ragguard init docs")
-    named = Path(options.manifest or ".")
-    manifest = (named / "ragguard.yaml" if named.is_dir() else named).absolute()
     request = Request(options.faq, options.app, options.log, dict(options.column), options.encoding)
-    project = start_project(manifest, request, Options(progress=console.progress, announce=console.note))
-    console.show(describe(project, manifest, options.manifest and as_text(options.manifest)))
+    console.show(start_project(options.manifest, request, Options(progress=console.progress, announce=console.note)))
     return EXIT_PASS
 
 
@@ -176,12 +173,12 @@ def run_coverage(options: argparse.Namespace) -> int:
     return EXIT_PASS
 
 
-def _finish(options: argparse.Namespace, document: object, text: str, closing: str) -> None:
+def _finish(options: argparse.Namespace, document: object, text: str, closing: str = "") -> None:
     if options.format == "text":
         console.show(f"{text}\n\n{closing}")
         return
     console.show_json(document)
-    if options.output:
+    if closing and options.output:
         console.note(closing)
 
 
@@ -194,10 +191,7 @@ def run_calibrate(options: argparse.Namespace) -> int:
     from ragguard.tools.calibrate import calibrate, describe
 
     suites, failures = calibrate(open_suites(options)[0], options.suite, console.progress)
-    if options.format == "json":
-        console.show_json({"suites": suites})
-    else:
-        console.show(describe(suites))
+    _finish(options, {"suites": suites}, describe(suites))
     for failure in failures[:MOST_FAILURES_SHOWN]:
         console.note(f"{failure.file}:{failure.line}: {failure.reasons[0].message}")
     return EXIT_UNFINISHED if failures else EXIT_PASS

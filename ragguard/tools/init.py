@@ -47,6 +47,7 @@ _COMMENTS = {
     "gate": "A pull request fails if it loses or garbles a document. Other edits are only listed.",
     "lint": "These questions are the documents' own. Delete the next line once you have reworded them.",
 }
+_EXAMPLE_IS_SET_UP = "Set up an example: the FAQ of a swimming pool, and its cases."
 _ADD_THE_APP = "To test your bot's answers too, delete these files and run init again with --app."
 _FAQ_HEADING = """\
 # A case fails when its entry no longer comes back (expected), or when a figure in it changes (fact).
@@ -75,28 +76,26 @@ class Request(Struct, frozen=True):
     encoding: str | None = None
 
 
-class Project(Struct):
-    """What `start_project` found, chose and wrote."""
+class _Project(Struct):
+    """What was found and chosen."""
 
     request: Request
+    settings: dict[str, Any]  # of its one suite
     documents: list[Document] = []
     log: list[Utterance] = []
-    warnings: list[Problem] = []
-    skipped: list[str] = []  # files in the folder that hold no document
-    settings: dict[str, Any] = {}  # of its one suite
+    found: list[str] = []  # what there is to say of the documents
     cases: list[CaseRow] = []
-    written: list[str] = []
     variables: list[str] = []  # that stand for the keys in the app's URL
-    failing: int = 0
-    reply: Reply | None = None  # the app's first that has sources
-    errors: list[str] = []  # of the questions that became drafts
 
     @property
     def suite(self) -> str:
         return "app" if self.request.app else "faq"
 
 
-def start_project(manifest: Path, request: Request, options: Options) -> Project:
+def start_project(named: str | None, request: Request, options: Options) -> str:
+    """Returns what to tell the user. `named` is the manifest, or its folder, as the command line gave it."""
+    place = Path(named or ".")
+    manifest = (place / "ragguard.yaml" if place.is_dir() else place).absolute()
     folder, stub = manifest.parent, Manifest(manifest, {})
     manifests = MANIFEST_NAMES if manifest.name in MANIFEST_NAMES else [manifest.name]
     ours = [CASES_FILE, stub.baseline, stub.answers, costs_name(stub.baseline)]
@@ -107,7 +106,7 @@ def start_project(manifest: Path, request: Request, options: Options) -> Project
     if request.docs:
         project, files = _planned(request, request.docs, folder), {}
     else:
-        project = Project(request, settings={"corpus": EXAMPLE_FILE, "cases": CASES_FILE})
+        project = _Project(request, {"corpus": EXAMPLE_FILE, "cases": CASES_FILE})
         files = {EXAMPLE_FILE: starter_cases.EXAMPLE_FAQ, CASES_FILE: starter_cases.EXAMPLE_CASES}
     files[manifest.name] = _manifest_text(project)
     if not os.path.lexists(folder / SCHEMA_FILE):
@@ -117,19 +116,25 @@ def start_project(manifest: Path, request: Request, options: Options) -> Project
             write_cases(folder / CASES_FILE, project.cases, _APP_HEADING if request.app else _FAQ_HEADING)
         for name, content in files.items():
             write_whole(folder / name, content.encode("utf-8", "replace"))
-        _record(load_manifest(manifest), project, options)
+        chosen = _record(load_manifest(manifest), project, options)
     except BaseException:
         for name in (*files, *ours):
             with suppress(OSError):
                 (folder / name).unlink()
         raise
-    project.written = sorted(name for name in {*files, *ours} if (folder / name).exists())
-    return project
+    written = sorted(name for name in {*files, *ours} if (folder / name).exists())
+    parts = [
+        "\n".join([*project.found, "", *chosen]) if request.docs else _EXAMPLE_IS_SET_UP,
+        f"Wrote {', '.join(map(one_line, written))}. Commit them all.",
+        *ci_setup.offer(manifest, project.settings.get("target", {})),
+        _next_steps(project, named),
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
-def _planned(request: Request, docs: str, folder: Path) -> Project:
+def _planned(request: Request, docs: str, folder: Path) -> _Project:
     project = _read(request, docs, folder)
-    documents, settings, mask = project.documents, project.settings, Privacy(project.documents).text
+    documents, settings = project.documents, project.settings
     language = cast("Language", detect_language(document.content for document in documents))
     if not (own := own_questions(documents)):
         raise bad_input(as_text(docs), 0, "holds no words", "name the folder or file of your documents")
@@ -142,25 +147,25 @@ def _planned(request: Request, docs: str, folder: Path) -> Project:
         target, project.variables = probe_app(request.app, own[0], folder)
         settings["target"] = target | ({"concurrency": _CONCURRENCY} if "url" in target else {})
         asked = asked or [Utterance(own[at]) for at in spread(range(len(own)), WITHOUT_TOPICS)]
-        project.cases = list(map(_pinned, draft_cases(asked, mask, (), ())))
-    else:
+    elif is_faq(documents):
         with reading_as(language):
-            project.cases = faq_cases(documents, Bm25Search(language=language)) if is_faq(documents) else []
-        # Built-in search gives no answer to hold a question to, so each gets the document that comes first.
-        drafts = draft_cases(asked, mask, documents, {it.id for it in project.cases}, language)
-        project.cases += (structs.replace(_pinned(it), unanswerable=not it.expected) for it in drafts)
-        if project.cases:
-            settings["target"] = {"type": "bm25", "top_k": TOP_K}
-    if language != "english":
-        (settings["target"] if project.cases and not request.app else settings)["language"] = language
+            project.cases = faq_cases(documents, Bm25Search(language=language))
+    # Built-in search gives no answer to hold a question to, so each gets the document that comes first.
+    searched = [] if request.app else documents
+    for draft in draft_cases(asked, Privacy(documents).text, searched, {it.id for it in project.cases}, language):
+        unanswerable = not request.app and not draft.expected
+        project.cases.append(structs.replace(draft, pinned=True, unanswerable=unanswerable, draft=False, note=None))
     if project.cases:
         settings["cases"] = CASES_FILE
+        settings.setdefault("target", {"type": "bm25", "top_k": TOP_K})
+    if language != "english":
+        (settings["target"] if project.cases and not request.app else settings)["language"] = language
     if not all(case.pinned for case in project.cases) or (request.app and not project.log):
         settings["lint"] = {"ignore": ["copied-question", "duplicate-question"]}
     return project
 
 
-def _read(request: Request, docs: str, folder: Path) -> Project:
+def _read(request: Request, docs: str, folder: Path) -> _Project:
     problems: list[Problem] = []
     columns = {field: name for field, name in request.columns.items() if field != "speaker"}
     sources, tree = [Source(as_text(docs), columns=columns, encoding=request.encoding)], WorkingTree(Path())
@@ -170,24 +175,16 @@ def _read(request: Request, docs: str, folder: Path) -> Project:
         columns = {}
     log_columns = {field: name for field, name in request.columns.items() if field not in columns}
     log = read_log(request.log, log_columns, request.encoding, problems) if request.log else []
-    path = as_text(Path(_relative(docs, folder)).as_posix())
-    how = {key: value for key, value in (("columns", columns), ("encoding", request.encoding)) if value}
-    settings = {"corpus": {"path": path, **how} if how else path}
-    return Project(request, documents, log, problems, skipped_files(sources, tree, documents), settings)
-
-
-def _relative(path: str, folder: Path) -> str:
     try:
-        return os.path.relpath(path, folder)
+        path = as_text(Path(os.path.relpath(docs, folder)).as_posix())
     except ValueError:  # on another drive
-        return str(Path(path).absolute())
+        path = as_text(Path(docs).absolute().as_posix())
+    how = {key: value for key, value in (("columns", columns), ("encoding", request.encoding)) if value}
+    found = list(_found(one_line(as_text(docs)), documents, skipped_files(sources, tree, documents), problems))
+    return _Project(request, {"corpus": {"path": path, **how} if how else path}, documents, log, found)
 
 
-def _pinned(draft: CaseRow) -> CaseRow:
-    return structs.replace(draft, pinned=True, draft=False, note=None)
-
-
-def _manifest_text(project: Project) -> str:
+def _manifest_text(project: _Project) -> str:
     settings = project.settings | {"gate": {"lost_content": "fail"}}
     lines = [f"# yaml-language-server: $schema={SCHEMA_FILE}", "version: 1", "suites:", f"  {project.suite}:"]
     for key in ("corpus", "cases", "language", "target", "gate", "lint"):
@@ -200,13 +197,13 @@ def _manifest_text(project: Project) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _record(manifest: Manifest, project: Project, options: Options) -> None:
-    """Writes the baseline, which is the only time that the app is asked the questions."""
+def _record(manifest: Manifest, project: _Project, options: Options) -> list[str]:
+    """Writes the baseline, which is the only time that the app is asked the questions, and describes the suite."""
     answered: list[Case] = []
     if project.request.app and options.announce:
         questions, calls = counted(len(project.cases), "question"), len(project.cases) * BASELINE_SAMPLES
         options.announce(f"Asking your app {questions}, {BASELINE_SAMPLES} times each ({calls:,} calls).")
-    # The readers' warnings are told once, by `describe`.
+    # The readers' warnings are told once, with what was found.
     asking = Options(progress=options.progress, on_reply=answered.append if project.request.app else None)
     plan = accept(manifest, asking, leave_errors=True)
     errors = {row.id: row.reasons[0].message for _, row in plan.errors}
@@ -214,42 +211,31 @@ def _record(manifest: Manifest, project: Project, options: Options) -> None:
     if errors and not replies:
         raise RunError(f"ragguard: {min(errors.values())}; nothing was written. Check the app, and run init again")
     if replies and all(declines(*asked, manifest.suites[project.suite]) for asked in replies):
-        raise RunError(
-            "ragguard: the app declined every question; nothing was written. Check that it has its documents"
-        )
+        remedy = "Check that it has its documents"
+        raise RunError(f"ragguard: the app declined every question; nothing was written. {remedy}")
     if errors:
         for case in (case for case in project.cases if case.id in errors):
             case.draft, case.pinned = True, False
         write_cases(manifest.folder / CASES_FILE, project.cases, _APP_HEADING)
-    project.errors = list(errors.values())
-    project.reply = next((reply for _, reply in replies if reply.retrieved), None)
-    project.failing = sum(line.status == "fail" for line in plan.baseline.suites.get(project.suite, {}).values())
+    failing = sum(line.status == "fail" for line in plan.baseline.suites.get(project.suite, {}).values())
+    rows = _choices(project, list(errors.values()), failing, [reply for _, reply in replies])
+    return [f"The suite {project.suite}, which you can change in the manifest:", *table(list(rows), "<<")]
 
 
-def describe(project: Project, manifest: Path, named: str | None) -> str:
-    """`named` is the manifest as the command line gave it."""
-    docs = project.request.docs and one_line(as_text(project.request.docs))
-    check = "ragguard check" + (f" -m {shlex.quote(printable(named))}" if named else "")
-    if docs:
-        found = "\n".join([*_documents(project, docs), "", *_suite(project)])
-        trial = f"delete {'a page' if any(map(is_page, project.documents)) else 'an entry'} from {docs}"
+def _next_steps(project: _Project, named: str | None) -> str:
+    check = "ragguard check" + (f" -m {shlex.quote(printable(as_text(named)))}" if named else "")
+    if docs := project.request.docs:
+        part = "a page" if any(map(is_page, project.documents)) else "an entry"
+        trial = f"delete {part} from {one_line(as_text(docs))}"
         then = "Then see whether each answer is right: ragguard review" if project.request.app else _ADD_THE_APP
     else:
-        found = "Set up an example: the FAQ of a swimming pool, and its cases."
         trial = f"change $7 to $9 in {EXAMPLE_FILE}"
         then = "To start from your own documents, delete these files and run: ragguard init YOUR-DOCS"
-    parts = [
-        found,
-        f"Wrote {', '.join(map(one_line, project.written))}. Commit them all.",
-        *ci_setup.offer(manifest, project.settings.get("target", {})),
-        f"Next: run {check}, which passes. Now {trial}, and run it again.\n{then}",
-    ]
-    return "\n\n".join(filter(None, parts))
+    return f"Next: run {check}, which passes. Now {trial}, and run it again.\n{then}"
 
 
-def _documents(project: Project, docs: str) -> Iterator[str]:
-    pages = sum(map(is_page, project.documents))
-    entries = list(filter(is_entry, project.documents))
+def _found(docs: str, documents: list[Document], skipped: list[str], warnings: list[Problem]) -> Iterator[str]:
+    pages, entries = sum(map(is_page, documents)), list(filter(is_entry, documents))
     counts = [counted(pages, "page")] if pages else []
     if entries or not pages:
         topics = {entry.topic for entry in entries if entry.topic}
@@ -259,35 +245,32 @@ def _documents(project: Project, docs: str) -> Iterator[str]:
     if entries and not pages:
         shown = (("question", entries[0].title), ("text", entries[0].text))
         yield from table([(label, quote(text, 90)) for label, text in shown if text], "<<")
-    if project.skipped:
-        yield f"Skipped {counted(len(project.skipped), 'file')} with no document: {quote_all(project.skipped, 3)}."
+    if skipped:
+        yield f"Skipped {counted(len(skipped), 'file')} with no document: {quote_all(skipped, 3)}."
     if blank := sum(is_placeholder(entry.text) for entry in entries):
         yield f"Entries with no answer yet, which ragguard validate names: {blank:,}."
-    yield from (
-        f"Note: {printable(str(problem)).removeprefix('ragguard: ')}" for problem in project.warnings[:_MOST_SHOWN]
-    )
-    if rest := project.warnings[_MOST_SHOWN:]:
+    yield from (f"Note: {printable(str(problem)).removeprefix('ragguard: ')}" for problem in warnings[:_MOST_SHOWN])
+    if rest := warnings[_MOST_SHOWN:]:
         yield f"…and {counted(len(rest), 'more note')}."
 
 
-def _suite(project: Project) -> list[str]:
-    rows = [("documents", "a lost or garbled one fails the gate; a changed figure, name or negation is listed")]
+def _choices(project: _Project, errors: list[str], failing: int, replies: list[Reply]) -> Iterator[tuple[str, str]]:
+    yield "documents", "a lost or garbled one fails the gate; a changed figure, name or negation is listed"
     if own := [case for case in project.cases if not case.pinned and not case.draft]:
         figures = sum(bool(case.fact) for case in own)
-        rows.append(("cases", f"{len(own):,} easy ones in the FAQ's own words, {figures:,} of them with figures"))
+        yield "cases", f"{len(own):,} easy ones in the FAQ's own words, {figures:,} of them with figures"
     if pinned := sum(case.pinned for case in project.cases):
         origin = f"the log's {counted(len(project.log), 'message')}" if project.log else "the documents' own questions"
         held = "your app's answers today" if project.request.app else "what built-in search finds today"
-        rows.append(("cases", f"{pinned:,} pinned, from {origin}, and held to {held}"))
-    if project.errors:
-        rows.append(("", f"{counted(len(project.errors), 'draft')} left, as {one_line(project.errors[0], 300)}"))
-    if project.failing:
-        rows.append(("", f"{counted(project.failing, 'known failure')}; ragguard check --verbose says why"))
+        yield "cases", f"{pinned:,} pinned, from {origin}, and held to {held}"
+    if errors:
+        yield "", f"{counted(len(errors), 'draft')} left, as {one_line(errors[0], 300)}"
+    if failing:
+        yield "", f"{counted(failing, 'known failure')}; ragguard check --verbose says why"
     if project.request.app:
-        target = project.settings["target"]
-        rows += [("app", _api(target)), ("sources", _sources(target, project.reply))]
-        rows += [("key", f"the one in the URL was not saved; from now on, set {it} to it") for it in project.variables]
-    return [f"The suite {project.suite}, which you can change in the manifest:", *table(rows, "<<")]
+        yield "app", _api(project.settings["target"])
+        yield "sources", _sources(project.settings["target"], replies)
+    yield from (("key", f"the one in the URL was not saved; from now on, set {it} to it") for it in project.variables)
 
 
 def _api(target: Mapping[str, Any]) -> str:
@@ -299,10 +282,9 @@ def _api(target: Mapping[str, Any]) -> str:
     return f"JSON over HTTP: the question is sent as {quote(next(iter(target['body'])))}{answer}"
 
 
-def _sources(target: Mapping[str, Any], reply: Reply | None) -> str:
-    if not (reply and reply.retrieved):
+def _sources(target: Mapping[str, Any], replies: list[Reply]) -> str:
+    if not (first := next((reply.retrieved[0] for reply in replies if reply.retrieved), None)):
         return "none found in the reply, so only the answers are checked"
-    first = reply.retrieved[0]
     place = f"at {quote(target['retrieved'])} in the reply" if "retrieved" in target else "in the reply"
     example = f", such as {quote(Privacy().name(first.id), 60)}" if first.id else ""
     return f"{place}{example}, {'with their text' if first.text else 'whose text is taken from the corpus'}"

@@ -88,7 +88,11 @@ def find_pins(inputs: SuiteInputs, drafts: Sequence[Case], folder: Path, options
 def declines(question: str, reply: Reply, suite: Suite) -> bool:
     if reply.answer:
         return is_pure_refusal(read_answer(reply.answer), Grounding.of(suite).refusals, question)
-    return not apply_cut(reply.retrieved or (), case_cut(suite))[0]
+    return not _counted(reply, suite)
+
+
+def _counted(reply: Reply, suite: Suite) -> Sequence[Retrieved]:
+    return apply_cut(reply.retrieved or (), case_cut(suite))[0]
 
 
 class _Pinner:
@@ -108,7 +112,7 @@ class _Pinner:
             return Pin(case, replies, {"unanswerable": True})
         if any(declined):
             return Pin(case, replies, None, "the app answers it only some of the time")
-        for name in (found.id for found in self._counted(replies[0]) if not found.from_tool):
+        for name in (found.id for found in _counted(replies[0], self._suite) if not found.from_tool):
             if name and self._privacy.name(name) == name and self._holds(case, Expectations((), {name: 1}), replies):
                 return Pin(case, replies, {"expected": name}, facts=facts)
         return Pin(case, replies, None, "no document came back every time, and this suite keeps no answers")
@@ -117,12 +121,9 @@ class _Pinner:
         tried = [structs.replace(case, expect=expect, draft=False, reply=reply) for reply in replies]
         return all(sample.outcome == "hit" for sample in self._scorer.score(tried, case_cut(self._suite)))
 
-    def _counted(self, reply: Reply) -> Sequence[Retrieved]:
-        return apply_cut(reply.retrieved or (), case_cut(self._suite))[0]
-
     def _figures(self, case: Case, replies: Sequence[Reply]) -> Iterator[str]:
         """Those of the one sentence that best fits the question, in the answer or else the first document."""
-        first = with_texts(self._counted(replies[0])[:1], self._scorer.corpus)
+        first = with_texts(_counted(replies[0], self._suite)[:1], self._scorer.corpus)
         said = read_answer(replies[0].answer or "") or "".join(found.text or "" for found in first)
         asked, given = set(words(case.question)), {figure.text for figure in figures_in(case.question)}
         figures = [figure for figure in figures_in(said) if figure.is_quantity and figure.text not in given]

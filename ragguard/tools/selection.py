@@ -113,17 +113,6 @@ class SimilarityIndex:
         return sorted(found)
 
 
-def near_duplicates(texts: Iterable[str]) -> Iterator[tuple[int, int]]:
-    """The position of each text that is like an earlier, original one, with that one's position."""
-    sets = list(map(word_set, texts))
-    index = SimilarityIndex(THRESHOLD, sets)
-    for position, own in enumerate(sets):
-        if earlier := index.matches(own):
-            yield position, earlier[0]
-        else:
-            index.add(position, own)
-
-
 class Decision(Struct, gc=False, omit_defaults=True):
     """What became of one message. Rows count messages from 1."""
 
@@ -226,6 +215,12 @@ class Selector:
         if match < len(self.existing):
             return Decision(row, status, None, False, self.existing[match].id)
         return Decision(row, status, match - len(self.existing) + 1, False)
+
+
+def near_duplicates(texts: Iterable[str]) -> Iterator[tuple[int, int]]:
+    """The position of each text that is like an earlier, original one, with that one's position."""
+    decisions = Selector(list(map(Utterance, texts))).decide(Rules(THRESHOLD, per_topic=0))
+    return ((it.row - 1, it.duplicate_of - 1) for it in decisions if it.duplicate_of)
 
 
 def _paraphrases(embedder: Embedder, texts: Sequence[str]) -> list[int]:
