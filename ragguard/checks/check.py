@@ -58,7 +58,6 @@ class Context(Struct, frozen=True):
     accepted: Mapping[str, Accepted] | None = None  # by case id; None where nothing is compared, as in calibrate
     # The scorer fills in the rest.
     suite: Suite = Suite("")
-    mask: Callable[[str], str] = str  # hides every secret and personal detail, as in an answer that was stored
     documents: Sequence[Document] = ()  # the corpus
     kept: dict[str, Any] = {}  # what a check has worked out for the whole run, under its key
 

@@ -31,7 +31,7 @@ from ragguard.core.rows import Case, Document, Retrieved
 from ragguard.core.rules import rule_of
 from ragguard.core.wording import one_line, quote
 from ragguard.core.words import common_start, fold, words
-from ragguard.system.privacy import MASK
+from ragguard.system.privacy import MASK, Privacy
 from ragguard.text.compare import AS_LIKE, MOST_NEAR, RELATED, Near, Sentences, agree
 from ragguard.text.languages import reading_as
 from ragguard.text.sentences import sentences, sentences_of
@@ -61,6 +61,7 @@ class Comparison(Struct, frozen=True, gc=False):
 class Comparer:
     def __init__(self, context: Context, *, by_llm: bool = False) -> None:
         self._suite, self._context, self._by_llm = context.suite, context, by_llm
+        self._mask = Privacy(marked=True).text  # hides every secret and personal detail, as in a stored answer
 
     @cached_property
     def _corpus(self) -> Corpus:
@@ -90,7 +91,7 @@ class Comparer:
         """The new answer, then the accepted ones. Those were stored masked, so their words are read without it."""
         texts = [it.new, *it.old]
         if any(map(MASK().search, it.old)):
-            texts = [MASK().sub(_DETAIL, self._context.mask(text)) for text in texts]
+            texts = [MASK().sub(_DETAIL, self._mask(text)) for text in texts]
         return [self._read(text, it.question, it.documents) for text in texts]
 
     def compare(self, comparisons: Sequence[Comparison]) -> list[Score]:
@@ -114,7 +115,7 @@ class Comparer:
         """A detail that every accepted reply of a live app gave, such as a phone number, is no booking's own number."""
         if not (self._suite.target.live and all(map(MASK().search, it.old))):
             return None
-        new, *olds = masked = [self._context.mask(text) for text in (it.new, *it.old)]
+        new, *olds = masked = [self._mask(text) for text in (it.new, *it.old)]
         now, *before = (set(MASK().findall(text)) for text in masked)
         for gone in sorted(set.intersection(*before) - now):
             kind = gone.partition(" ")[0]

@@ -83,8 +83,7 @@ class Scorer:
 
     def __init__(self, suite: Suite, documents: Sequence[Document], tools: Context | None = None) -> None:
         self.suite, self.privacy = suite, Privacy(documents, marked=True)
-        mask = Privacy(marked=True).text
-        self.context = structs.replace(tools or Context(), suite=suite, mask=mask, documents=documents, kept={})
+        self.context = structs.replace(tools or Context(), suite=suite, documents=documents, kept={})
         self.corpus = {document.id: document.content for document in documents}
         self.ids = CorpusIds(documents, searched=bool(suite.cases and suite.target.searches))
         self.checks = checks_of(suite)
@@ -110,9 +109,7 @@ class Scorer:
             return self.score_in_full(cases, cut, recorded)
         names.update(*(case.expect.expected or () for case in cases if case.expect))
         if not self.ids.are_own(names):
-            quick = [
-                it and (it if self.ids.matched(case) is case else None) for case, it in zip(cases, quick, strict=True)
-            ]
+            quick = [it if it and self.ids.matched(row) is row else None for row, it in zip(cases, quick, strict=True)]
         others = iter(self.score_in_full(list(compress(cases, map(not_, quick))), cut, recorded))
         return [sample or next(others) for sample in quick]
 
@@ -155,11 +152,10 @@ class Scorer:
         scores, reply = trace.scores, trace.case.reply or Reply()
         if errors := [score for score in scores.values() if score.error]:
             return Sample(status="error", scores={}, reasons=self.privacy.clean(errors[0].reasons))
-        failed = [
-            s for name, s in scores.items() if not s.passed and not ("label" in scores and name in TESTED_BY_LABELS)
-        ]
+        excused = TESTED_BY_LABELS if "label" in scores else ()
+        failed = [score for name, score in scores.items() if not score.passed and name not in excused]
         sample = Sample(
-            status="skipped",
+            status="skipped",  # until it has been masked, which could alter any text
             scores={name: _slim(score) for name, score in scores.items()},
             reasons=tuple(dict.fromkeys(reason for score in scores.values() for reason in score.reasons)) or (),
             faults=tuple(fault for score in failed for fault in score.faults or map(fault_of, score.reasons)),

@@ -22,7 +22,7 @@ STEPS = "To bring a bicycle:\n- Buy a bicycle ticket for $4.\n- Lock it to the r
 
 def rule(new, *accepted, question=QUESTION, source=ANSWER):
     suite = Suite("help")
-    tools = Context(None, None, open_drift_judge(suite, Path()), None, mask=Privacy(marked=True).text, suite=suite)
+    tools = Context(None, None, open_drift_judge(suite, Path()), None, suite=suite)
     sources = [Retrieved("bikes", source)] if source else []
     [score] = Comparer(tools).compare([Comparison(question, new, accepted or (ANSWER,), sources)])
     return None if score.passed else score.reasons[0].rule
