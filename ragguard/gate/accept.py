@@ -152,7 +152,7 @@ def _measured(manifest: Manifest, options: Options, request: _Request) -> Report
             sampler.top_up(_differing(gate, sampler.run, request, adopter), _line_samples(sampler.run.suite))
             gate.confirm()
         if options.announce:
-            for warning in gate.warnings:
+            for warning in gate.warnings():
                 options.announce(warning)
         return gate.report()
 

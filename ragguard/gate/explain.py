@@ -50,16 +50,14 @@ def explain_case(manifest: Manifest, name: str, options: Options) -> Explanation
     raise_errors(problems)
     if not rows:
         raise InputError(unknown_case(f"{suite_name}/{case_id}", known))
-    options = structs.replace(
-        options, suites=[suite_name], questions=frozenset([rows[0].question]), on_reply=rows.append
-    )
+    asked = frozenset([rows[0].question])
+    options = structs.replace(options, suites=[suite_name], questions=asked, on_reply=rows.append)
     scored = run_gate(manifest, options).suites[suite_name]
     result = next(result for result in scored.cases if result.id == case_id)
     replies = [row for row in reversed(rows) if row.id == case_id]
-    row = next(
-        (it for it in replies if it.reply and (it.reply.answer or "").strip() == (result.answer or "")), replies[0]
-    )
-    row = CorpusIds(inputs.documents, searched=bool(inputs.cases and inputs.suite.target.searches)).matched(row)
+    shown = (it for it in replies if it.reply and (it.reply.answer or "").strip() == (result.answer or ""))
+    ids = CorpusIds(inputs.documents, searched=bool(inputs.cases and inputs.suite.target.searches))
+    row = ids.matched(next(shown, replies[0]))
     corpus = {document.id: document.content for document in inputs.documents}
     retrieved = with_texts(row.reply.retrieved or (), corpus) if row.reply else []
     is_case = any(case.id == case_id for case in inputs.cases)
@@ -155,14 +153,8 @@ def _expectations(expect: Expectations, result: CaseResult, retrieved: list[Retr
 
 
 def _values(inputs: SuiteInputs, row: Case, retrieved: list[Retrieved]) -> Iterator[Checked]:
-    answer = row.reply.answer or "" if row.reply else ""
-    for value in trace_values(
-        customers_words(row.question, history_of(row)), answer, retrieved, Grounding.of(inputs.suite)
-    ):
+    asked, answer = customers_words(row.question, history_of(row)), (row.reply and row.reply.answer) or ""
+    for value in trace_values(asked, answer, retrieved, Grounding.of(inputs.suite)):
+        source = f"in {quote(value.document or '')}: {quote(value.evidence or '', 200)}"
         found = value.document is not None
-        detail = (
-            f"in {quote(value.document or '')}: {quote(value.evidence or '', 200)}"
-            if found
-            else "in no source it cites"
-        )
-        yield Checked(quote(value.text), found, detail)
+        yield Checked(quote(value.text), found, source if found else "in no source it cites")

@@ -23,7 +23,6 @@ from ragguard.core.settings import Manifest, Source, Suite
 from ragguard.core.wording import quote, quote_all
 from ragguard.load import could_be_read, read_cases, read_documents, read_traces, source_files, source_pattern
 from ragguard.load.conversations import UNNAMED
-from ragguard.load.formats import format_of
 from ragguard.load.input_file import WHOLE, Share
 from ragguard.manifest import with_live_defaults
 from ragguard.system.git import repository_at
@@ -263,25 +262,18 @@ def _absent(root: Path) -> Iterator[tuple[str, tuple[str, str]]]:
 def inputs_digest(manifest: Manifest, suites: Iterable[Suite]) -> str:
     """So that a saved report can be matched with the files that it came from."""
     tree = WorkingTree(manifest.folder)
-    names = {
-        name
-        for suite in suites
-        for source in suite.file_sources
-        for name in files_of([source], tree)
-        if tree.path(name).stat().st_size <= _limit(source.format or format_of(name))  # else it is refused unread
-    }
-    return files_digest([as_text(manifest.path.name), *sorted(names)], tree)
-
-
-def _limit(format: str | None) -> int:
-    streamed = ("jsonl", "beir", "openinference", "opentelemetry", "langfuse", "langsmith")
-    return limits.STREAMED_FILE_BYTES if format in streamed else limits.FILE_BYTES
+    names = set(files_of((source for suite in suites for source in suite.file_sources), tree))
+    return files_digest([as_text(manifest.path.name), *sorted(_readable(names, tree))], tree)
 
 
 def baseline_digest(manifest: Manifest) -> str:
     tree = WorkingTree(manifest.folder)
-    fits = tree.is_file(manifest.baseline) and tree.path(manifest.baseline).stat().st_size <= limits.FILE_BYTES
-    return files_digest([manifest.baseline] if fits else [], tree)
+    return files_digest(_readable([manifest.baseline], tree), tree)
+
+
+def _readable(names: Iterable[str], tree: Tree) -> list[str]:
+    """Less those so large that they will be refused unread."""
+    return [it for it in names if tree.is_file(it) and tree.path(it).stat().st_size <= limits.STREAMED_FILE_BYTES]
 
 
 def files_digest(names: Iterable[str], tree: Tree) -> str:

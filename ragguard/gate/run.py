@@ -12,7 +12,7 @@ from msgspec import structs
 from ragguard.checks.grounding import Grounding
 from ragguard.core.baseline import Baseline
 from ragguard.core.errors import InputError, Problem, errors_in, raise_errors
-from ragguard.core.report import GateChange, Report, Scope, Shift, SuiteReport
+from ragguard.core.report import GateChange, Report, Scope, SuiteReport
 from ragguard.core.results import Result, Run
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.versions import REPORT_FORMAT, SCORING
@@ -80,7 +80,7 @@ class GateRun:
         self.samplers = self._score()
         self._runs = {name: sampler.run for name, sampler in self.samplers.items()}
         self._before, self._recorded = self._earlier_runs()
-        self.diff = self.confirm()
+        self.confirm()
 
     def _scope(self) -> Scope:
         manifest, options = self._manifest, self._options
@@ -132,21 +132,29 @@ class GateRun:
         recorded |= {name: structs.replace(baseline.run(name), only_moved_cases=True) for name in others}
         return base_runs(self._base, runs, self._options.partial, self._notes), recorded
 
-    def confirm(self) -> Diff:
+    def confirm(self) -> None:
         """Compare, and under `fail_on: confirmed` ask again until each suspect and each missed floor is settled."""
         options = self._options
         live = {name: it for name, it in self.samplers.items() if it.run.suite.confirms and it.is_live}
         while True:
-            self.diff = Diff(self._before, self._runs, self._recorded, options.scores if options.partial else None)
+            self.diff: Diff = Diff(
+                self._before, self._runs, self._recorded, options.scores if options.partial else None
+            )
             wanted = {name: _unsettled(it.run, self.diff.suites[name], options) for name, it in live.items()}
             if not any(wanted.values()):
-                return self.diff
+                return
             for name, keys in wanted.items():
                 live[name].ask("Confirming", dict.fromkeys(keys, 1))
 
-    @property
-    def warnings(self) -> list[str]:
-        return list(reading_notes(self._problems, self._running))
+    def warnings(self) -> Iterator[str]:
+        """What a reader had to guess or skip. That can change a verdict, so it cannot wait for `validate`."""
+        ignored = {rule for suite in self._running for rule in suite.lint.ignore}
+        kept = [warning for warning in dict.fromkeys(self._problems) if warning.rule not in ignored]
+        for warning in kept[:MOST_WARNINGS]:
+            place = f"{warning.file}:{warning.line}" if warning.line else warning.file
+            yield f"{quote(place)}: {warning.message}; {warning.remedy}."
+        if len(kept) > MOST_WARNINGS:
+            yield f"ragguard validate lists {counted(len(kept) - MOST_WARNINGS, 'more warning')} about these files."
 
     def report(self) -> Report:
         self._apps.close()
@@ -161,7 +169,7 @@ class GateRun:
                 changes += compared.gate_changes
                 changes += (it for it in rewritten if it.suite == suite.name and it.subject in compared.cases)
             else:
-                found = _skipped(suite, self._snapshots.tree, self._unasked[suite.name])
+                found = self._skipped(suite)
             suites[suite.name] = with_edits(found, suite, run, self._snapshots, options)
             changes += self._weakened_lines(suite.name, suites[suite.name])
         if not options.partial:
@@ -175,7 +183,7 @@ class GateRun:
             covers=self._covers,
             base=self._snapshots.base.commit if self._snapshots.base else None,
             gate_changes=changes,
-            notes=[*self._notes, *self.warnings, *baseline_notes(self._baseline, self._running)],
+            notes=[*self._notes, *self.warnings(), *baseline_notes(self._baseline, self._running)],
             suites=suites,
         )
         return safe_report(report, {name: run.documents or () for name, run in self._runs.items()})
@@ -196,6 +204,11 @@ class GateRun:
             calls=self.samplers[suite.name].calls,
             notes=[*suite_notes(suite, report), *id_notes(run), *self.answers.notes(run)],
         )
+
+    def _skipped(self, suite: Suite) -> SuiteReport:
+        target, why = suite.target.type if suite.cases else "traces", self._unasked[suite.name]
+        rows = [row_of(Result(case)) for case in load_rows(suite, self._snapshots.tree).cases]
+        return SuiteReport(target=target, gate=suite.gate, skipped=why, redact=suite.redact, cases=rows)
 
     def _weakened_lines(self, name: str, report: SuiteReport) -> Iterator[GateChange]:
         """The lines that guard less than the base's did, where no change to the result says so."""
@@ -222,26 +235,14 @@ def _unsettled(run: Run, compared: SuiteDiff, options: Options) -> list[str]:
     asked = {key: result for key, result in run.results.items() if result.sampled and result.samples}
     if suspects := [key for key in asked if compared.cases[key].wants_more and not asked[key].case.quarantine]:
         return suspects
-    broken = {key for key, result in asked.items() if result.sample.status == "error"}
-    gate, usable = run.suite.gate, [key for key in asked if key not in broken]
-    no_verdict = any(not asked[key].case.quarantine for key in broken)
+    gate, usable = run.suite.gate, {key: it for key, it in asked.items() if it.sample.status != "error"}
+    no_verdict = any(not asked[key].case.quarantine for key in asked.keys() - usable.keys())
     if not (usable and (gate.min or gate.max)) or no_verdict or options.first_asks or options.questions:
         return []
-    rounds = min(len(asked[key].samples) for key in usable)
-    bounds = (bound for bound in suite_report(run, compared).bounds if not isinstance(bound, Shift))
-    missed = any(not bound.held and bound.value is not None for bound in bounds)
+    rounds, report = min(len(it.samples) for it in usable.values()), suite_report(run, compared)
+    missed = any(not it.held and it.value is not None for it in report.bounds if it is not report.shift)
     again = missed and rounds < rounds_for_bounds(gate)
-    return [key for key in usable if len(asked[key].samples) == rounds] if again else []
-
-
-def _skipped(suite: Suite, tree: WorkingTree, why: str) -> SuiteReport:
-    return SuiteReport(
-        target=suite.target.type if suite.cases else "traces",
-        gate=suite.gate,
-        skipped=why,
-        redact=suite.redact,
-        cases=[row_of(Result(case)) for case in load_rows(suite, tree).cases],
-    )
+    return [key for key, it in usable.items() if again and len(it.samples) == rounds]
 
 
 def raise_with_file_problems(manifest: Manifest, problems: list[Problem]) -> None:
@@ -280,17 +281,6 @@ def id_notes(run: Run) -> Iterator[str]:
             f"{quote(run.documents[0].id, 60)}, so causes cannot name an edited page. "
             "Have the app give each chunk's file or address as its id."
         )
-
-
-def reading_notes(warnings: Sequence[Problem], suites: Sequence[Suite]) -> Iterator[str]:
-    """What a reader had to guess or skip. That can change a verdict, so it cannot wait for `validate`."""
-    ignored = {rule for suite in suites for rule in suite.lint.ignore}
-    kept = [warning for warning in dict.fromkeys(warnings) if warning.rule not in ignored]
-    for warning in kept[:MOST_WARNINGS]:
-        place = f"{warning.file}:{warning.line}" if warning.line else warning.file
-        yield f"{quote(place)}: {warning.message}; {warning.remedy}."
-    if len(kept) > MOST_WARNINGS:
-        yield f"ragguard validate lists {counted(len(kept) - MOST_WARNINGS, 'more warning')} about these files."
 
 
 def base_notes(base: Snapshot | None, options: Options) -> Iterator[str]:

@@ -181,14 +181,19 @@ class CorpusDiff:
         outliner = Outliner(self.old.values())
         arrivals = (self.placed_in(document.id) for document in self.later)
         successors = Successors(" ".join(it.pair.new for it in group if not it.was) for group in arrivals)
+        old_texts, new_texts = ({it.text for it in side.values()} for side in (self.old, self.new))
         found = {}
         for old in self.earlier:
             now = self.became.get(old.id)
             if not old.text or (now and now.text == old.text):
                 continue
-            is_gone = self._is_mostly_gone(old) and successors.lack(outliner.outline(old), now)
-            if is_gone or (now and self._is_overwritten(old, now)):
+            if self._is_mostly_gone(old) and successors.lack(outliner.outline(old), now):
                 found[old.id] = now
+            elif now and now.text in old_texts and len(old.text) > _LONGEST_STOCK_ANSWER:
+                # It has another's text, as when a sheet's answers slip by a row, and so stand under other questions.
+                is_overwritten = (old.title and now.title == old.title) or old.text not in new_texts
+                if is_overwritten and likeness(old.text, now.text) < _DUPLICATE:
+                    found[old.id] = now
         return found
 
     def _is_mostly_gone(self, old: Document) -> bool:
@@ -204,17 +209,6 @@ class CorpusDiff:
     @cached_property
     def _code(self) -> set[str]:
         return {line for document in self.new.values() for line in code_lines(document.text)}
-
-    def _is_overwritten(self, old: Document, now: Document) -> bool:
-        """By another's text, as when a sheet's answers slip by a row. Those still stand, but under other questions."""
-        old_texts, new_texts = self._texts
-        is_unchanged_title = bool(old.title) and now.title == old.title
-        is_taken = now.text in old_texts and (is_unchanged_title or old.text not in new_texts)
-        return is_taken and likeness(old.text, now.text) < _DUPLICATE and len(old.text) > _LONGEST_STOCK_ANSWER
-
-    @cached_property
-    def _texts(self) -> tuple[set[str], set[str]]:
-        return {it.text for it in self.old.values()}, {it.text for it in self.new.values()}
 
     def named(self, name: str) -> list[Document]:
         """The earlier documents that a case or an app means by `name`: one, or the entries of an FAQ page."""
