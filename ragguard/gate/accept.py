@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 
 from ragguard.core.baseline import Baseline
 from ragguard.core.drift import KeptAnswer
-from ragguard.core.errors import Problem, bad_input, raise_errors
+from ragguard.core.errors import Problem, raise_errors
 from ragguard.core.report import CaseResult, Edit, Report
 from ragguard.core.results import LOST_CHECK, UNKNOWN_CASE, Change, Record, Result, Run, typical
 from ragguard.core.rows import Case
@@ -26,10 +26,11 @@ from ragguard.gate.accepted import Adopter
 from ragguard.gate.changes import CaseDiff, change_from, is_worse, losses
 from ragguard.gate.diff import BETTER, Diff, compare_case
 from ragguard.gate.edits.outlines import accepted_outlines
-from ragguard.gate.inputs import Options, inputs_digest, unknown_case, with_replays_as_live
+from ragguard.gate.inputs import Options, unknown_case, with_replays_as_live
 from ragguard.gate.noise import case_budget, counts_of, gains_check, has_fallen, has_risen, still_fits
 from ragguard.gate.rows import runs_of
 from ragguard.gate.run import GateRun, open_gate
+from ragguard.gate.saved_reports import verified
 from ragguard.gate.verdict import suite_report
 from ragguard.judges.verdict_cache import verdict_files
 from ragguard.manifest import orphaned_suites, sharing_baseline
@@ -95,7 +96,7 @@ def accept(
     options, tree = options or Options(), WorkingTree(manifest.folder)
     request = _Request(frozenset(names), options.suites, reason, improved_only)
     raise_errors(_name_clashes(manifest, sharing_baseline(manifest)))
-    report = _verified(*saved, manifest) if saved else _measured(manifest, options, request)
+    report = verified(str(saved[0]), saved[1], manifest) if saved else _measured(manifest, options, request)
     with locked(*map(tree.path, (manifest.baseline, manifest.answers, store.costs_name(manifest.baseline)))):
         # Read again, as another run may have written it while this one was scoring.
         baseline = store.read_baseline(manifest, tree, resolve=True)
@@ -377,19 +378,6 @@ def _name_clashes(manifest: Manifest, neighbours: Sequence[Manifest]) -> Iterato
 def _rows(suite: Suite, manifest: Manifest) -> list[object]:
     tree = WorkingTree(manifest.folder)
     return [source.row or tree.real(source.path or "") for source in (*suite.corpus, *suite.cases, *suite.traces)]
-
-
-def _verified(path: Path, report: Report, manifest: Manifest) -> Report:
-    if report.covers.shard:
-        raise bad_input(str(path), 0, "is one shard's report", "give the report that ragguard merge writes")
-    if report.scoring != SCORING:
-        raise bad_input(str(path), 0, "was scored by another release of ragguard", "run check again")
-    suites = [manifest.suites[name] for name in report.covers.suites if name in manifest.suites]
-    same_suites = report.suites and set(report.suites) == {suite.name for suite in suites}
-    if not same_suites or report.covers.digest != inputs_digest(manifest, suites):
-        remedy = "check out the commit that it came from (merge the base branch if need be), or run check again"
-        raise bad_input(str(path), 0, "was made from other files than these", remedy)
-    return report
 
 
 def _check_names(names: Sequence[str], report: Report, baseline: Baseline) -> None:

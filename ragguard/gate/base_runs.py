@@ -1,8 +1,8 @@
-"""The suites as they stood at the base commit. Nothing that needs an app or a model runs on that commit's say-so."""
+"""The suites as they stood at an earlier commit. Nothing that needs an app or a model runs on that commit's say-so."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -10,16 +10,16 @@ from pathlib import Path
 from msgspec import structs
 
 from ragguard.checks.faithfulness import judging
-from ragguard.core.errors import InputError, Problem, errors_in
+from ragguard.core.errors import InputError, Problem, RagguardError, errors_in
 from ragguard.core.report import GateChange
 from ragguard.core.results import Result, Run
 from ragguard.core.settings import Suite
 from ragguard.core.wording import counted, quote
 from ragguard.gate.accepted import AcceptedAnswers
-from ragguard.gate.changes import setting_changes
+from ragguard.gate.changes import change_from, setting_changes
 from ragguard.gate.inputs import Options, files_digest, files_of, load_rows
 from ragguard.gate.sampling import run_suite
-from ragguard.gate.snapshot import Snapshot
+from ragguard.gate.snapshot import Snapshot, Snapshots
 from ragguard.judges.verdict_cache import read_verdicts
 from ragguard.load import read_documents, source_pattern
 from ragguard.system.git import CommitFiles, CommitTree, repository_at
@@ -151,3 +151,44 @@ def _never_committed(run: Run, recorded: Run, base: Snapshot) -> str | None:
         with CommitFiles(base.history, commit) as files:
             lost -= {it.id for it in read_documents(run.suite.corpus, CommitTree(files, base.tree.folder), [])}
     return f"its baseline rests on {quote(min(lost))}, which is not in that commit" if lost else None
+
+
+def committed_run(
+    snapshots: Snapshots, name: str, olds: Sequence[Result], questions: frozenset[str]
+) -> tuple[Snapshot | None, Run | None]:
+    """Without a base, git still shows how the suite was when `olds` were recorded. That explains; it never decides.
+
+    The last commit has it while an edit is in progress. Once that is committed, the one that wrote the baseline has.
+    """
+    last = _run_at(snapshots.earlier, name, questions)
+    if last and not any(_fits(old, last.results.get(old.id)) for old in olds):
+        recorded_at = snapshots.last_to_change(snapshots.manifest.baseline)
+        if recorded_at is not snapshots.earlier and (run := _run_at(recorded_at, name, questions)):
+            return recorded_at, run
+    return snapshots.earlier, last
+
+
+def _run_at(snapshot: Snapshot | None, name: str, questions: frozenset[str]) -> Run | None:
+    problems: list[Problem] = []
+    try:
+        if not (snapshot and (suite := snapshot.manifest.suites.get(name))):
+            return None
+        inputs = snapshot.load(suite, problems)
+        run = Run(suite, inputs.documents, {case.id: Result(case) for case in inputs.cases})
+        if not (suite.needs or suite.confirms or errors_in(problems)):
+            run = run_suite(inputs, snapshot.today.tree.folder, Options(questions=questions), problems)
+    except (RagguardError, OSError):
+        return None
+    return None if errors_in(problems) else run
+
+
+def filled_in(old: Result, committed: Run | None) -> Result:
+    """A baseline line with its case as that was written, and with its sample if that is the one recorded."""
+    if not (committed and (written := committed.results.get(old.id))):
+        return old
+    samples = written.samples if _fits(old, written) else old.samples
+    return structs.replace(old, case=written.case, samples=samples, typical=0)
+
+
+def _fits(old: Result, written: Result | None) -> bool:
+    return bool(written and len(written.samples) == 1 and change_from(old.record, written.sample) == "same")

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 from msgspec import structs
 
-from ragguard.core.errors import Problem, RagguardError, errors_in
 from ragguard.core.report import GateChange
 from ragguard.core.results import Cause, Result, Run
-from ragguard.core.rows import Document, Retrieved, demands, search_text
+from ragguard.core.rows import Expectations, Retrieved, demands, search_text
 from ragguard.core.rules import EXPECTATION_RULES, RETRIEVAL_RULES, rule_named, rule_of
 from ragguard.core.settings import Suite
-from ragguard.gate.changes import change_from, lost_checks, new_faults, setting_changes
+from ragguard.gate.base_runs import committed_run, filled_in
+from ragguard.gate.changes import lost_checks, new_faults, setting_changes
 from ragguard.gate.diff import SuiteDiff
 from ragguard.gate.edits.corpus import RELATED, CorpusDiff, Placed, diff_since
-from ragguard.gate.inputs import Options
-from ragguard.gate.sampling import run_suite
-from ragguard.gate.snapshot import Snapshot, Snapshots
+from ragguard.gate.snapshot import Snapshots
 from ragguard.targets.search import Search
 from ragguard.text.compare import likeness, sentences_of
 from ragguard.text.facts import holds_fact, overlaps
@@ -44,8 +42,8 @@ def explain_regressions(snapshots: Snapshots, run: Run, diff: SuiteDiff) -> tupl
     worsened, before, earlier = diff.worsened(), diff.before or diff.origin, snapshots.base
     if not (before and before.suite.lines):
         questions = frozenset(run.results[key].case.question for key, _ in worsened)
-        earlier, before = _committed(snapshots, (before or run).suite.name, [old for _, old in worsened], questions)
-        cases = {key: structs.replace(diff.cases[key], before=_filled_in(old, before)) for key, old in worsened}
+        earlier, before = committed_run(snapshots, (before or run).suite.name, [old for _, old in worsened], questions)
+        cases = {key: structs.replace(diff.cases[key], before=filled_in(old, before)) for key, old in worsened}
         diff = structs.replace(diff, cases=diff.cases | cases)
     documents = run.documents or ()
     suite = structs.replace(run.suite, name=before.suite.name) if before else run.suite  # its cases may have moved
@@ -64,49 +62,6 @@ def explain_regressions(snapshots: Snapshots, run: Run, diff: SuiteDiff) -> tupl
 def find_cause(old: Result, new: Result, suite: Suite) -> Cause:
     """From two results alone, as those of two saved reports."""
     return _Regression(old, new, suite, CorpusDiff(None, ()), (), None).cause()
-
-
-def _committed(
-    snapshots: Snapshots, name: str, olds: Sequence[Result], questions: frozenset[str]
-) -> tuple[Snapshot | None, Run | None]:
-    """Without a base, git still shows how the suite was. That explains; it never decides.
-
-    The last commit has it while an edit is in progress. Once that is committed, the one that wrote the baseline has.
-    """
-    last = _run_at(snapshots.earlier, snapshots, name, questions)
-    if last and not any(_fits(old, last.results.get(old.id)) for old in olds):
-        recorded_at = snapshots.last_to_change(snapshots.manifest.baseline)
-        if recorded_at is not snapshots.earlier and (run := _run_at(recorded_at, snapshots, name, questions)):
-            return recorded_at, run
-    return snapshots.earlier, last
-
-
-def _run_at(snapshot: Snapshot | None, snapshots: Snapshots, name: str, questions: frozenset[str]) -> Run | None:
-    problems: list[Problem] = []
-    try:
-        if not (snapshot and (suite := snapshot.manifest.suites.get(name))):
-            return None
-        inputs = snapshot.load(suite, problems)
-        run = Run(suite, inputs.documents, {case.id: Result(case) for case in inputs.cases})
-        if not (suite.needs or suite.confirms or errors_in(problems)):
-            run = run_suite(inputs, snapshots.manifest.folder, Options(questions=questions), problems)
-    except (RagguardError, OSError):
-        return None
-    return None if errors_in(problems) else run
-
-
-def _filled_in(old: Result, committed: Run | None) -> Result:
-    """A baseline line with its case as that was written, and with its sample if that is the one recorded."""
-    written = committed.results.get(old.id) if committed else None
-    if written is None:
-        return old
-    return structs.replace(
-        old, case=written.case, samples=written.samples if _fits(old, written) else old.samples, typical=0
-    )
-
-
-def _fits(old: Result, written: Result | None) -> bool:
-    return bool(written and len(written.samples) == 1 and change_from(old.record, written.sample) == "same")
 
 
 def _probe(run: Run, snapshots: Snapshots, questions: Sequence[str]) -> Probe | None:
@@ -130,6 +85,7 @@ class _Regression:
         probe: Probe | None,
     ) -> None:
         self.was, self.case = before.case, after.case  # as it was written then and now
+        self.expect = after.case.expect or Expectations()
         self.old, self.new = old, new = before.sample, after.sample
         self.suite, self.corpus, self.settings, self.probe = suite, corpus, settings, probe
         self.rules = set(map(rule_of, new_faults(before.record, new) or new.faults))
@@ -138,32 +94,27 @@ class _Regression:
         self.knows_ranking = bool(before.samples)  # a baseline line alone names one document
         self.newcomers = [name for name in self.retrieved if name not in (old.retrieved or ())]
         self.retrieval_failed = bool(self.rules & RETRIEVAL_RULES)
+        self.broken_form = next((rule for rule in _OF_FORM if rule in self.rules), None)
+        # The texts that are newly missing, forbidden or unsupported, and the case's facts among them.
+        named = [reason.subject for reason in new.reasons if reason.subject and reason.rule in self.rules]
+        self.subjects = named or [it.text for it in new.evidence.statements or () if not it.supported]
+        self.facts = [fact for fact in self.expect.fact if fact[0] in self.subjects]
 
     def cause(self) -> Cause:
-        # From what the data proves to what it merely allows.
-        finders = (
-            self._lost_content,
-            self._edited_case,
-            self._setting,
-            self._intruder,
-            self._fell_in_rank,
-            self._lost_check,
-            self._answer,
-            self._no_longer_serves,
-            self._other_sources,
+        """From what the data proves to what it merely allows."""
+        return (
+            self._lost_content()
+            or self._edited_case()
+            or self._setting()
+            or self._intruder()
+            or self._new_source()
+            or self._fell_in_rank()
+            or self._lost_check()
+            or self._answer()
+            or self._no_longer_serves()
+            or self._other_sources()
+            or Cause("unknown", "The cause is unknown")
         )
-        return next((cause for finder in finders if (cause := finder())), Cause("unknown", "The cause is unknown"))
-
-    @cached_property
-    def subjects(self) -> list[str]:
-        """The texts that are newly missing, forbidden or unsupported."""
-        named = [reason.subject for reason in self.new.reasons if reason.subject and reason.rule in self.rules]
-        return named or [statement.text for statement in self.new.evidence.statements or () if not statement.supported]
-
-    @cached_property
-    def facts(self) -> list[tuple[str, ...]]:
-        """Those of the case's facts that are newly missing."""
-        return [fact for fact in self.case.expect.fact if fact[0] in self.subjects] if self.case.expect else []
 
     @cached_property
     def relied_on(self) -> list[str]:
@@ -195,8 +146,8 @@ class _Regression:
 
     def _lost_content(self) -> Cause | None:
         """A document lost or changed the very thing that the case needs."""
-        corpus, expected = self.corpus, self.case.expect and self.case.expect.expected
-        if self.rules.intersection(_OF_FORM) and not self.retrieval_failed:
+        corpus = self.corpus
+        if self.broken_form and not self.retrieval_failed:
             return None
         for rank, name in enumerate(self.relied_on):
             old, now = corpus.old.get(name), corpus.successor(name)
@@ -206,19 +157,19 @@ class _Regression:
                 continue
             harmful = self._harmful(name)
             is_gone = (now is None or name in corpus.lost) and (rank == 0 or self.retrieval_failed)
-            is_renamed = now and now.id != name and name in (expected or ())
-            if harmful or is_gone or is_renamed or (now and self._lost_subject(old, now)):
+            is_renamed = now and now.id != name and name in (self.expect.expected or ())
+            # The whole text is for what stands in no sentence, such as a figure in a block of code.
+            if harmful or is_gone or is_renamed or (now and self._does_harm(old.content, now.content)):
                 return corpus.cause(name, harmful, self.subjects)
         # An app may name no sources, or name them by ids of its own.
         harmful = self._harmful(None) if corpus.old.keys().isdisjoint(self.relied_on) and not self.probe else []
         was = harmful[0].was if harmful else None
         return corpus.cause(was.id, [it for it in harmful if it.was is was]) if was else None
 
-    def _lost_subject(self, old: Document, now: Document) -> bool:
-        """For what stands in no sentence, such as a figure in a block of code."""
-        if "forbidden-text" in self.rules:
-            return now.id in self.retrieved and self._holds(now.content) and not self._holds(old.content)
-        return self._holds(old.content) and not self._holds(now.content)
+    def _does_harm(self, old: str, new: str) -> bool:
+        """Whether a text lost what the case needs, or gained what it forbids."""
+        had, lacks = (new, old) if "forbidden-text" in self.rules else (old, new)
+        return self._holds(had) and not self._holds(lacks)
 
     def _harmful(self, name: str | None) -> list[Placed]:
         """The edited sentences, of one document or of any, that took away what the case needs."""
@@ -235,22 +186,22 @@ class _Regression:
         return self._holds(now.content) if self.facts else any(overlaps(it, text) for it in self._statements)
 
     def _is_harmful(self, placed: Placed) -> bool:
-        pair, expect = placed.pair, self.case.expect
-        has_left = placed.now is None or placed.now is not self.corpus.successor(placed.was.id if placed.was else "")
+        pair, was, now = placed
         if "forbidden-text" in self.rules:
-            return self._holds(pair.new) and not self._holds(pair.old)
-        if self._holds(pair.old) and (has_left or not self._holds(pair.new)):
+            return self._does_harm(pair.old, pair.new)
+        left = pair.new if was and now is self.corpus.successor(was.id) else ""  # of it in its document
+        if self._does_harm(pair.old, left):
             return True
-        if expect and "missing-passage" in self.rules:
-            return any(overlaps(it, pair.old) and (has_left or not overlaps(it, pair.new)) for it in expect.passage)
+        if "missing-passage" in self.rules:
+            return any(overlaps(it, pair.old) and not overlaps(it, left) for it in self.expect.passage)
         is_claim = pair.kind in ("changed", "removed") and not self.facts
         return is_claim and any(likeness(pair.old, statement) >= RELATED for statement in self._statements)
 
     @cached_property
     def _statements(self) -> list[str]:
         """The sentences that need backing: its reference's, the faulted ones, or its earlier answer's."""
-        if self.case.expect and self.rules & {"missing-reference", "wrong-answer"}:
-            return [sentence for reference in self.case.expect.references for sentence in sentences_of(reference)]
+        if self.rules & {"missing-reference", "wrong-answer"}:
+            return [sentence for reference in self.expect.references for sentence in sentences_of(reference)]
         if self.rules & {"off-topic", "no-answer"} and not self.retrieval_failed:
             said = sentences_of(self.old.evidence.answer or "")
             return list(filter(self._bears_on_question, said)) or said
@@ -258,9 +209,8 @@ class _Regression:
 
     def _bears_on_question(self, sentence: str) -> bool:
         """Whether it has a word of the question, or a fact that the case expects."""
-        facts = self.case.expect.fact if self.case.expect else ()
         has_word = not terms_in(self.case.question).isdisjoint(terms_in(sentence))
-        return has_word or any(holds_fact(sentence, fact) for fact in facts)
+        return has_word or any(holds_fact(sentence, fact) for fact in self.expect.fact)
 
     def _edited_case(self) -> Cause | None:
         old, new = self.was, self.case
@@ -277,9 +227,8 @@ class _Regression:
         sections += tuple(f"checks.{name}." for name in (*self.rules, *self.lost_checks))
         if self.rules - EXPECTATION_RULES or self.lost_checks:
             sections += ("target.type", "grounding.", "faithfulness.", "drift.", "similarity.")
-        return self._changed(
-            [it for it in self.settings if it.subject.startswith(sections) and self._can_matter(it.subject)]
-        )
+        bearing = (it for it in self.settings if it.subject.startswith(sections))
+        return self._changed([it for it in bearing if self._can_matter(it.subject)])
 
     def _can_matter(self, setting: str) -> bool:
         if setting == "target.min_score":
@@ -295,10 +244,8 @@ class _Regression:
         return Cause("setting", f"A setting changed: {said}", self.suite.file, self.suite.line_of(changes[0].subject))
 
     def _intruder(self) -> Cause | None:
-        """A document comes back where none, or none like it, did. Or the answer is drawn from a new sentence."""
-        if self.answer is not None:
-            return next(self._new_sources(), None)
-        if not self.retrieved:
+        """A document comes back where none, or none like it, did."""
+        if self.answer is not None or not self.retrieved:
             return None
         culprit = self._changed_rival() or (self.newcomers or self.retrieved)[0]
         if self.rules & {"should-not-answer", "forbidden-text"}:
@@ -307,10 +254,11 @@ class _Regression:
             return self._rival(culprit, "now comes back, wrongly, where nothing did")
         return None
 
-    def _new_sources(self) -> Iterator[Cause]:
+    def _new_source(self) -> Cause | None:
+        """The answer is drawn from a new sentence."""
         corpus, before = self.corpus, self.old.evidence.answer or ""
-        if not corpus.differs or self.rules.intersection(_OF_FORM):
-            return
+        if not corpus.differs or self.broken_form:
+            return None
         known, said = set(sentences_of(before)), sentences_of(self.answer or "")
         for sentence in (it for it in said if it not in known):
             if len(said) > 1 and not (self._bears_on_question(sentence) or self._holds(sentence)):
@@ -318,7 +266,8 @@ class _Regression:
             for pair, _, now in corpus.placed_in(None, sentence):
                 if pair.kind == "added" and now and now.id in self.retrieved and overlaps(sentence, pair.new):
                     message = f"The answer now comes from a new sentence in {corpus.title(now.id)}"
-                    yield Cause("outranked", message, now.file, corpus.line_of(now, pair.new))
+                    return Cause("outranked", message, now.file, corpus.line_of(now, pair.new))
+        return None
 
     def _fell_in_rank(self) -> Cause | None:
         """The right document is still there, but no longer comes back."""
@@ -373,9 +322,8 @@ class _Regression:
     def _rival(self, name: str, what: str) -> Cause:
         corpus = self.corpus
         if corpus.is_edited(name):
-            return structs.replace(
-                corpus.cause(name), kind="outranked", message=f"{corpus.title(name)} was edited, and {what}"
-            )
+            message = f"{corpus.title(name)} was edited, and {what}"
+            return structs.replace(corpus.cause(name), kind="outranked", message=message)
         if corpus.is_added(name):
             message = f"The new document {corpus.title(name)} {what}"
             return Cause("outranked", message, corpus.new[name].file, corpus.new[name].line)
@@ -389,8 +337,8 @@ class _Regression:
     def _answer(self) -> Cause | None:
         if self.retrieval_failed or self.answer is None or "label-mismatch" in self.rules:
             return None
-        if form := next((rule for rule in _OF_FORM if rule in self.rules), None):
-            return Cause("answer", rule_named(form).title)
+        if self.broken_form:
+            return Cause("answer", rule_named(self.broken_form).title)
         if "should-not-answer" in self.rules:
             return Cause("answer", "The app now answers where it used to decline")
         has_changed = bool(self.old.packed) and self.old.evidence.answer != self.answer
@@ -407,9 +355,8 @@ class _Regression:
             return None
         name = self.relied_on[0]
         document = self.corpus.new.get(name)
-        if document and (
-            self._holds(document.content) or (name in self.corpus.old and not self.corpus.is_edited(name))
-        ):
+        is_unedited = name in self.corpus.old and not self.corpus.is_edited(name)
+        if document and (is_unedited or self._holds(document.content)):
             return Cause("retrieval", "The right document still comes back, but another part of it")
         message = f"{self.corpus.title(name)} still comes back, but does not hold what is expected"
         return Cause("edited", message, document.file, document.line) if document else Cause("unknown", message)

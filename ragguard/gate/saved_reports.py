@@ -1,4 +1,4 @@
-"""Joins the saved reports of a run's shards, and compares two reports, as of two prompts or two models."""
+"""Checks that a saved report fits, joins those of a run's shards, and compares two, as of two prompts or two models."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from msgspec import structs
 from ragguard.core.errors import Problem, bad_input, raise_errors
 from ragguard.core.report import CaseResult, Ceiling, Floor, Report, SuiteReport
 from ragguard.core.results import Run
-from ragguard.core.settings import Gate
+from ragguard.core.settings import Gate, Manifest
+from ragguard.core.versions import SCORING
 from ragguard.core.wording import quote
-from ragguard.gate.causes import find_cause
 from ragguard.gate.diff import Diff
 from ragguard.gate.inputs import inputs_digest
 from ragguard.gate.rows import runs_of
@@ -66,10 +66,26 @@ def refuse_outdated(name: str, shard: Report, pull_head: str | None) -> None:
             raise bad_input(name, 0, f"comes from commit {quote(scored[:7])}, but this is {current[:7]}", again)
     # A clean checkout of their commit may still lack generated files, so it is not held to their digest.
     clean = repository and shard.covers.commit and not repository.text("status", "--porcelain", "--untracked-files=no")
-    if not clean and (manifest := valid_part(path)).suites:
-        suites = [manifest.suites[name] for name in shard.covers.suites if name in manifest.suites]
-        if inputs_digest(manifest, suites) != shard.covers.digest:
-            raise bad_input(name, 0, "was made from other files than these", again)
+    if not clean and (manifest := valid_part(path)).suites and not _is_made_from(shard, manifest):
+        raise bad_input(name, 0, "was made from other files than these", again)
+
+
+def verified(name: str, report: Report, manifest: Manifest) -> Report:
+    """Raises InputError unless `accept` may take its results for today's."""
+    if report.covers.shard:
+        raise bad_input(name, 0, "is one shard's report", "give the report that ragguard merge writes")
+    if report.scoring != SCORING:
+        raise bad_input(name, 0, "was scored by another release of ragguard", "run check again")
+    same_suites = report.suites and report.suites.keys() == manifest.suites.keys() & report.covers.suites
+    if not (same_suites and _is_made_from(report, manifest)):
+        remedy = "check out the commit that it came from (merge the base branch if need be), or run check again"
+        raise bad_input(name, 0, "was made from other files than these", remedy)
+    return report
+
+
+def _is_made_from(report: Report, manifest: Manifest) -> bool:
+    suites = (suite for name, suite in manifest.suites.items() if name in report.covers.suites)
+    return inputs_digest(manifest, suites) == report.covers.digest
 
 
 def _mismatches(shards: Sequence[tuple[str, Report]]) -> Iterator[Problem]:
@@ -79,9 +95,7 @@ def _mismatches(shards: Sequence[tuple[str, Report]]) -> Iterator[Problem]:
     again = "run every shard on the same commit, with the same options"
     for name, report in shards:
         index, total = report.covers.shard or (1, 1)
-        differences = [
-            what for field, what in _MUST_AGREE.items() if attrgetter(field)(report) != attrgetter(field)(first)
-        ]
+        differences = [what for key, what in _MUST_AGREE.items() if attrgetter(key)(report) != attrgetter(key)(first)]
         if _ran(report) != _ran(first) or not report.suites:
             differences.append("other suites")
         if differences:
@@ -122,6 +136,8 @@ def _merge_suite(parts: Sequence[SuiteReport]) -> SuiteReport:
 
 def compare_reports(old: Report, new: Report, old_name: str, new_name: str) -> Report:
     """`new`, with its changes from `old` in place of those that it was saved with."""
+    from ragguard.gate.causes import find_cause  # which `accept` is spared loading
+
     before, after = _comparable(old), _comparable(new)
     found = Diff({name: run for name, run in before.items() if name in after or name not in new.suites}, after)
     has_common = any(case.before for suite in found.suites.values() for case in suite.cases.values())
