@@ -80,8 +80,7 @@ def lowered(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """The lower-cased words of `text`. A script without spaces gives overlapping pairs of characters."""
-    text = text if text.isascii() else lowered(text)
-    if text.isascii():
+    if text.isascii() or (text := lowered(text)).isascii():
         return text.encode().translate(_ASCII_WORDS).decode().split()
     if not _MAYBE_UNSPACED().search(text):
         return _pattern(r"\w+").findall(text)

@@ -194,13 +194,11 @@ _CONTRAST = one_of("but, however, although, though, except that, because, aber, 
 _GUESS = one_of("probably, maybe, perhaps, usually, typically, likely, normally, roughly, \\w{1,5}'(?:re|ll), it's")
 _TURN = rf"; | [-–] |—|但是|不过|しかし|\b{_CONTRAST}\b|, (?:so|therefore|yet|only that)\b"
 # After a comma, a refusal may go on naming what it lacks. A subject and verb, or a guess, starts something new.
-_NEW_CLAUSE = (
-    r"(?:[,:] | \(| and (?=(?:i|we|you|it|they|there)\b)|(?:(?<= it)|(?<= that)|(?<= know)) and )"
+_END_OF_REFUSAL = lazy(
+    rf"{_TURN}|(?:[,:] | \(| and (?=(?:i|we|you|it|they|there)\b)|(?:(?<= it)|(?<= that)|(?<= know)) and )"
     r"(?!(?:or |and |nor )?(?:wh(?:at|ich|en|ere|o|y|ether)|how|if|such as|including|as|since|nor)\b)"
-    rf"(?=(?:[^\s,]{{1,30}} ){{0,5}}?(?:{VERB}|{_GUESS})\b"
-    r"|(?:we|you|i|it|they)\b)"
+    rf"(?=(?:[^\s,]{{1,30}} ){{0,5}}?(?:{VERB}|{_GUESS})\b|(?:we|you|i|it|they)\b)"
 )
-_END_OF_REFUSAL = lazy(f"{_TURN}|{_NEW_CLAUSE}")
 _END_OF_COURTESY = lazy(rf"{_TURN}|[,:] |[，、]| (?:that|and|say) (?=(?:\S{{1,30}} ){{1,4}}?{VERB} )")
 _CITATION = lazy(r"\[[^\[\]]{0,200}\]")
 _PRICE = lazy(r"[$€£¥₹]\d|\d ?[%€]")
@@ -248,9 +246,6 @@ class Wording(NamedTuple):
 
     phrases: tuple[str, ...] = ()  # the suite's own, folded and cut into sentences
     language: Language | None = None
-
-
-_PLAIN = Wording()
 
 
 def is_pure_refusal(answer: str, extra: tuple[str, ...] = (), question: str = "") -> bool:
@@ -313,7 +308,7 @@ def _role(clause: str, names_source: bool, own: Wording) -> str:
 
 def is_small_talk(answer: str) -> bool:
     """Whether `answer` only greets, thanks or asks the customer something. A lone "Of course!" is a yes."""
-    said = [text for sentence in sentences(answer) for _, text in read_sentence(sentence)]
+    said = [text for sentence in sentences(answer) for _, text in read_sentence(sentence, Wording())]
     return all(map(_REQUEST().match, said)) if said else not _ASSENT().match(answer)
 
 
@@ -345,7 +340,7 @@ def own_refusals(answer: str, extra: tuple[str, ...]) -> Wording:
     return Wording(phrases, None if phrases else refusing_language(answer))
 
 
-def read_sentence(sentence: str, own: Wording = _PLAIN) -> Iterator[tuple[str, str]]:
+def read_sentence(sentence: str, own: Wording) -> Iterator[tuple[str, str]]:
     """Each `refusal` and `referral` that opens `sentence`, then the `assertion` that is left. Politeness is dropped."""
     if own.language:
         yield from own.language.read(sentence)
@@ -367,10 +362,10 @@ def _clauses(sentence: str, own: Wording, whole: bool = False) -> Iterator[tuple
         if kind == "assertion" and not whole:
             yield kind, start, len(sentence)
             return
-        declines = kind in ("refusal", "referral")
-        turn = (_END_OF_REFUSAL if declines else _END_OF_COURTESY)().search(lower, at)
+        spans_commas = kind == "refusal" or (kind == "referral" and not whole)
+        turn = (_END_OF_REFUSAL if spans_commas else _END_OF_COURTESY)().search(lower, at)
         end, at = turn.span() if turn else (len(sentence), len(sentence))
-        if declines:
+        if kind in ("refusal", "referral"):
             yield kind, start, end
 
 

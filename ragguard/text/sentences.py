@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain
 
 from ragguard.core.words import ENGLISH, RAISED_DIGITS, lazy
 from ragguard.text.markup import rendered, without_links
@@ -56,13 +56,18 @@ _FULL_LINE = 45  # characters, past which a line may have been wrapped
 def sentence_ends(text: str) -> list[int]:
     """The offset at which each sentence stops, with the space after it. The last is `len(text)`."""
     ends = [match.end() for match in _END().finditer(text)]
-    return ends if len(text) in ends[-1:] else [*ends, len(text)]
+    if not ends or ends[-1] < len(text):
+        ends.append(len(text))
+    return ends
 
 
 def sentences(text: str) -> Iterator[str]:
     """The sentences of `text`, found as they are asked for."""
-    ends = chain([0], (match.end() for match in _END().finditer(text)), [len(text)])
-    return filter(None, (text[start:end].strip() for start, end in pairwise(ends)))
+    start = 0
+    for end in chain(map(re.Match.end, _END().finditer(text)), [len(text)]):
+        if sentence := text[start:end].strip():
+            yield sentence
+        start = end
 
 
 def sentences_of(text: str) -> list[str]:

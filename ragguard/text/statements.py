@@ -49,9 +49,14 @@ def split_statements(text: str, refusals: tuple[str, ...] = ()) -> list[str]:
 
 
 def _without_markup(text: str) -> str:
-    text = prose(_SIGN_OFF().sub("", text.rstrip()) if ",\n" in text else text)
-    text = _SOURCE_NOTE().sub("\0", text).replace(" \0", "").replace("\0", "") if "(" in text else text
-    return (_with_items_on_lines(text) if ": 1. " in text else text).replace("**", "")
+    if ",\n" in text:
+        text = _SIGN_OFF().sub("", text.rstrip())
+    text = prose(text)
+    if "(" in text:
+        text = _SOURCE_NOTE().sub("\0", text).replace(" \0", "").replace("\0", "")
+    if ": 1. " in text:
+        text = _with_items_on_lines(text)
+    return text.replace("**", "")
 
 
 def _with_items_on_lines(text: str) -> str:
@@ -69,6 +74,8 @@ def _with_items_on_lines(text: str) -> str:
 
 
 def _without_list_mark(sentence: str) -> str:
+    if sentence[:2].isalpha() and not sentence.startswith(("Step", "Source", "Reference", "Citation")):
+        return sentence  # as most are, which spares two patterns
     if _HEADING().match(sentence):
         return ""
     mark = LIST_MARK().match(sentence)

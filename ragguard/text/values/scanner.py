@@ -181,7 +181,9 @@ def _comparable(text: str) -> str:
     """`text` in lower case with plain digits, spaces and dashes. Each character keeps its place."""
     if not text.isascii():
         text = _NOT_ASCII.sub(lambda found: _plain(found[0]), text)
-    return _WRAP.sub(" ", text.replace("\r", " ")).replace("\t", " ").lower()
+    if "\n" in text:
+        text = _WRAP.sub(" ", text.replace("\r", " "))
+    return text.replace("\t", " ").lower()
 
 
 @lru_cache(maxsize=4096)
