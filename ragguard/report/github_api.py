@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlencode, urljoin, urlsplit
 
+from requests import PreparedRequest
 from requests.utils import parse_header_links
 
 from ragguard.core.errors import RunError
@@ -64,7 +65,8 @@ def _pulls_of(api: _Api, event: Event) -> list[int]:
     if listed or not event.head_label:
         return listed
     pulls = api.items("pulls", state="open", head=event.head_label)
-    return list(filter(None, (dig(it, "number", int) for it in pulls if dig(it, "head.sha", str) == event.head_sha)))
+    numbers = (dig(pull, "number", int) for pull in pulls if dig(pull, "head.sha", str) == event.head_sha)
+    return list(filter(None, numbers))
 
 
 class _TransientError(RunError):
@@ -88,15 +90,20 @@ class _Api:
         self.repository_url = f"{self.url}/repos/{event.repository}"
         self.graphql_url = event.graphql_url or re.sub("/v3$", "", self.url) + "/graphql"
         self.session = http.open_session(self.url)
-        self.session.headers.update(_HEADERS, Authorization=f"Bearer {event.token}")
+        self.session.auth = self._sign  # a plain header would give way to credentials in the URL
+        self._token = event.token
         self._deadline = time.monotonic() + BUDGET_SECONDS
+
+    def _sign(self, request: PreparedRequest) -> PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
 
     def send(self, method: str, url: str, body: Any = None) -> http.Response:
         """The server's final yes or no. A call with a `body` is not repeated."""
         left = self._deadline - time.monotonic()
         if left <= 0:
             raise RunError(f"the API took more than {BUDGET_SECONDS} s in all; run the job again")
-        call = partial(http.exchange, self.session, method, url, body, None, min(CALL_SECONDS, left))
+        call = partial(http.exchange, self.session, method, url, body, _HEADERS, min(CALL_SECONDS, left))
         try:
             response = http.retried(call, 0 if body else RETRIES, _is_transient, _limit_wait, self.pause)
         except http.HttpError as error:
@@ -213,11 +220,12 @@ class _Thread:
                 self._alter("DELETE", dig(posted, "id", int))
                 return False
         # Racing runs all keep the oldest, so that they cannot delete each other's last copy.
-        for position, comment_id in enumerate(sorted(ours)):
-            if position:
+        if ours:
+            oldest, *duplicates = sorted(ours)
+            if ours[oldest] != body:
+                self._alter("PATCH", oldest, {"body": body})
+            for comment_id in duplicates:
                 self._alter("DELETE", comment_id)
-            elif ours[comment_id] != body:
-                self._alter("PATCH", comment_id, {"body": body})
         return True
 
     def _has_moved_on(self) -> bool:

@@ -196,6 +196,11 @@ def test_a_page_of_html_is_not_an_empty_thread(github, event):
         deliver(NEW, event)
 
 
+def test_credentials_in_the_apis_url_do_not_replace_the_token(github, event):
+    deliver(NEW, replace(event, api_url=event.api_url.replace("://", "://someone:password@")))
+    assert github.bodies == [NEW]
+
+
 def test_a_netrc_entry_does_not_replace_the_token(github, event, tmp_path, monkeypatch):
     (tmp_path / "netrc").write_text("machine 127.0.0.1 login someone password other")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
