@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 from ragguard.core.errors import bad_input
 from ragguard.core.settings import Suite
+from ragguard.system.secrets import VARIABLE
 
 Kind = TypeVar("Kind")
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _RUNNERS_OWN = ("GITHUB_", "RUNNER_", "ACTIONS_", "INPUT_", "RAGGUARD_")
 _RUN_URL = re.compile(r"https?://[\w.:/-]+/actions/runs/\d+", re.ASCII)
 
@@ -85,7 +85,7 @@ def read_event(environ: Mapping[str, str]) -> Event:
 
 def withheld_secret(suite: Suite, environ: Mapping[str, str]) -> str | None:
     """The name of a variable that the suite may need and that has no value. A secret that is withheld arrives empty."""
-    names = _VARIABLE.findall(repr((suite.target, suite.sections)))
+    names = VARIABLE().findall(repr((suite.target, suite.sections)))
     if "code" in suite.needs:  # which reads the environment for itself
         names += sorted(name for name in environ if not name.startswith(_RUNNERS_OWN))
     return next((name for name in names if not environ.get(name, "").strip()), None)

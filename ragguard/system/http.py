@@ -111,24 +111,6 @@ def asked_wait(response: Response) -> float | None:
         return None
 
 
-def send(
-    session: requests.Session,
-    method: str,
-    url: str,
-    *,
-    body: Any = None,
-    headers: Mapping[str, str] | None = None,
-    timeout: float,
-    retries: int = 0,
-    should_retry: Callable[[Response], bool] = is_transient,
-    wait_for: Callable[[Response], float | None] = asked_wait,
-    sleep: Callable[[float], object] = time.sleep,
-) -> Response:
-    """The last response, whatever its status, or HttpError if there was none. `session` comes from `open_session`."""
-    attempt = partial(exchange, session, method, url, body, headers, timeout)
-    return retried(attempt, retries, should_retry, wait_for, sleep)
-
-
 def retried(
     attempt: Callable[[], Response],
     retries: int,
@@ -138,7 +120,10 @@ def retried(
     *,
     repeatable: bool = True,
 ) -> Response:
-    """A request that is not `repeatable` is not sent again after a connection that dropped."""
+    """The last response, whatever its status, or HttpError if there was none.
+
+    A request that is not `repeatable` is not sent again after a connection that dropped.
+    """
     for number in range(retries):
         wait = 0.25 * 2**number
         try:

@@ -15,10 +15,10 @@ from ragguard.core.errors import bad_input
 from ragguard.core.words import lazy
 
 SECRET = "[secret]"
+VARIABLE = lazy(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 _DISTINCTIVE_LENGTH = 8
 _SHORTEST = 4
-_VARIABLE = lazy(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _CREDENTIAL = r"(?i:key|token|secret|passw(?:or)?d|passphrase|pass|pwd?|credentials?|auth|sig(?:nature)?)"
 _CREDENTIAL_NAME = lazy(rf"{_CREDENTIAL}S?(?![A-Za-z])")
 # What a shell or a runner sets for all to see. A branch's name or a commit's hash may well stand in a report.
@@ -59,7 +59,7 @@ def expand(text: str, file: str, line: int) -> str:
         remember(value, match[0])
         return value
 
-    return _VARIABLE().sub(fill, text)
+    return VARIABLE().sub(fill, text)
 
 
 def expand_url(text: str, file: str, line: int) -> str:

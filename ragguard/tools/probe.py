@@ -175,7 +175,7 @@ def _plain_settings(endpoint: Endpoint, question: str) -> Settings | None:
 
 def _post(endpoint: Endpoint, body: Any) -> http.Response:
     try:
-        return http.send(endpoint.session, "POST", endpoint.url, body=body, headers=endpoint.headers, timeout=_TIMEOUT)
+        return http.exchange(endpoint.session, "POST", endpoint.url, body, endpoint.headers, _TIMEOUT)
     except http.HttpError:
         return http.Response(UNAVAILABLE, {}, b"")
 
