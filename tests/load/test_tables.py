@@ -4,7 +4,9 @@ import io
 import re
 import zipfile
 from datetime import date, datetime, time
+from unittest.mock import Mock
 
+import openpyxl
 import pytest
 
 from ragguard.core.errors import InputError
@@ -301,11 +303,28 @@ def test_a_formula_that_is_not_read_needs_no_value(folder):
     assert [case.question for case in folder.read("cases", "c.xlsx", content)] == ["q"]
 
 
-@pytest.mark.parametrize("saved, forbidden", [("b", ("b",)), ("", ())])
-def test_a_formula_gives_its_saved_value_even_if_that_is_empty(folder, saved, forbidden):
+def with_cells(folder, cells):
+    """Saves c.xlsx, with this XML in place of the cell that says what is forbidden."""
     written = zipfile.ZipFile(io.BytesIO(workbook(cases=[["question", "fact", "forbidden"], ["q", "a", "=D2"]])))
     with zipfile.ZipFile(folder.path / "c.xlsx", "w") as edited:
         for name in written.namelist():
-            cell = f'<c r="C2" t="str"><f>D2</f><v>{saved}</v></c>'.encode()
-            edited.writestr(name, re.sub(rb'<c r="C2".*?</c>', cell, written.read(name)))
+            edited.writestr(name, re.sub(rb'<c r="C2".*?</c>', cells.encode(), written.read(name)))
+
+
+@pytest.mark.parametrize("saved, forbidden", [("b", ("b",)), ("", ())])
+def test_a_formula_gives_its_saved_value_even_if_that_is_empty(folder, saved, forbidden):
+    with_cells(folder, f'<c r="C2" t="str"><f>D2</f><v>{saved}</v></c>')
     assert [case.expect.forbidden for case in folder.read("cases", "c.xlsx")] == [forbidden]
+
+
+def test_a_share_in_a_formula_needs_a_value_of_its_own(folder):
+    saved = '<c r="D2"><f t="shared" si="0" ref="C2:D2">1+1</f><v>2</v></c>'
+    with_cells(folder, f'<c r="C2"><f t="shared" si="0"/></c>{saved}')
+    assert "the formula in C2 has no saved value" in folder.error("cases", "c.xlsx")
+
+
+def test_a_workbook_whose_formulas_all_have_values_is_opened_once(folder, monkeypatch):
+    with_cells(folder, '<c r="C2"><f>1+1</f><v>2</v></c>')
+    monkeypatch.setattr(openpyxl, "load_workbook", opener := Mock(wraps=openpyxl.load_workbook))
+    assert [case.expect.forbidden for case in folder.read("cases", "c.xlsx")] == [("2",)]
+    assert opener.call_count == 1

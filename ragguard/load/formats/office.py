@@ -46,6 +46,8 @@ _MOST_TAGS_IN_A_ROW = 1_000_000  # a full row of Excel's has under a tenth of th
 _NEVER_OPENED = ("xl/calcChain", "xl/pivotCache/", "xl/media/", "xl/externalLinks/")
 
 _UNSAVED = "\0"  # stands in a grid for a formula that has no saved value
+# A formula's end, or a cell's share in another's formula, that is not plainly followed by a value.
+_BARE_FORMULA = re.compile(rb"(?:</f>|:f>|<f(?: [^<>]*)?/>)(?!<v>[^<])")
 _LONGEST_FORMAT = 255  # Excel's own limit
 _MONTHS = "January February March April May June July August September October November December"
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|([#0][#0,]*(?:\.[#0]+)?)|(.)')
@@ -188,8 +190,8 @@ def _load(file: InputFile) -> dict[str, list[Line]]:
 
 
 def _scan(file: InputFile, archive: zipfile.ZipFile) -> bool:
-    """Whether it has formulas. Refuses what would fill the memory, since openpyxl builds each row whole."""
-    remedy, has_formulas = "save the sheet as CSV", False
+    """Whether a formula may lack its value. Refuses what would fill the memory, as openpyxl builds each row whole."""
+    remedy, may_lack = "save the sheet as CSV", False
     # zipfile unpacks no more than a member declares.
     if sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_UNPACKED_BYTES:
         raise file.too_large("unpacks to more", limits.WORKBOOK_UNPACKED_BYTES, remedy=remedy)
@@ -201,8 +203,8 @@ def _scan(file: InputFile, archive: zipfile.ZipFile) -> bool:
                 if tags > _MOST_TAGS_IN_A_ROW:
                     message = f"has a row or a part past the limit of {_MOST_TAGS_IN_A_ROW:,} XML tags"
                     raise file.fatal(0, message, remedy, "limit")
-                has_formulas, end = has_formulas or any(tag in end + block for tag in (b"</f>", b":f>")), block[-3:]
-    return has_formulas
+                may_lack, end = may_lack or bool(_BARE_FORMULA.search(end + block)), block[-limits.KIB :]
+    return may_lack
 
 
 def _visible_sheets(file: InputFile, values: Any, formulas: Any) -> dict[str, list[Line]]:
