@@ -138,16 +138,7 @@ def _name_documents(documents: Sequence[Document], problems: list[Problem]) -> N
     for it in documents:
         yields = it.page and ((it.id == it.page and in_file[it.file] > 1) or format_of(it.file) in CONVERTED)
         (last if yields else first).append(it)
-    given: dict[str, Document] = {}
-    for document in first:
-        if not document.id or (earlier := given.setdefault(document.id, document)) is document:
-            continue
-        if document.text == earlier.text and document.title != earlier.title:
-            document.id = ""  # QnA Maker repeats an answer and its id for each wording of the question
-        else:
-            message = f"the id {quote(document.id)} is repeated (first at {earlier.file}:{earlier.line})"
-            problems.append(Problem(document.file, document.line, message, "give each its own id", "repeated-id"))
-    _derive_ids(first, set(given))
+    _derive_ids(first, _given_ids(first, problems))
     named = {document.id for document in first}
     for document in (document for document in last if document.id):
         if document.id in named:  # guide.pdf, beside guide.md
@@ -156,6 +147,19 @@ def _name_documents(documents: Sequence[Document], problems: list[Problem]) -> N
         document.id = "" if document.id in named else document.id
         named.add(document.id)
     _derive_ids(last, named)
+
+
+def _given_ids(documents: Sequence[Document], problems: list[Problem]) -> set[str]:
+    given: dict[str, Document] = {}
+    for document in documents:
+        if not document.id or (earlier := given.setdefault(document.id, document)) is document:
+            continue
+        if document.text == earlier.text and document.title != earlier.title:
+            document.id = ""  # QnA Maker repeats an answer and its id for each wording of the question
+        else:
+            message = f"the id {quote(document.id)} is repeated (first at {earlier.file}:{earlier.line})"
+            problems.append(Problem(document.file, document.line, message, "give each its own id", "repeated-id"))
+    return set(given)
 
 
 def _derive_ids(documents: Sequence[Document], taken: set[str]) -> None:

@@ -269,8 +269,9 @@ def _settle_strangers(file: InputFile, conversations: Collection[list[_Said]]) -
 
 def _exchanges(conversation: list[_Said]) -> list[_Exchange]:
     """Its questions, each with its history and answer. Turns give the order, if they leave no doubt."""
-    if len({(it.turn, it.role) for it in conversation if it.turn is not None}) == len(conversation):
-        conversation.sort(key=lambda it: (it.turn, it.role != "user"))
+    rows = {it.position: it for it in reversed(conversation)}  # each row's first message
+    if len({(it.turn, it.role) for it in rows.values() if it.turn is not None}) == len(rows):
+        conversation.sort(key=lambda it: (it.turn, rows[it.position].role != "user"))
     earlier: list[Message] = []
     found: list[_Exchange] = []
     is_open = False  # whether the last question is still the one being answered

@@ -184,8 +184,9 @@ def speaker_role(name: str) -> str | None:
 
 def chat_row(file: InputFile, fields: dict[str, Any], line: int) -> Row | None:
     """As `checked_row`, for any row. A turn's `earlier` waits for `joined_turns`."""
-    if is_messages(asked := maybe_written(fields.get("question"))):
-        fields["question"] = asked
+    asked = fields.get("question")
+    if isinstance(asked, str) and asked.startswith(("[{", "[\n", "[ ")) and is_messages(said := maybe_written(asked)):
+        fields["question"] = said
     if CHAT_FIELDS.isdisjoint(fields) and type(fields.get("question")) is not list:
         return checked_row(file, fields, line)
     try:
@@ -314,13 +315,17 @@ def joined_turns(rows: list[Case], problems: list[Problem], needs_expectations: 
         turns.sort(key=lambda row: row.turn)
         faults = list(_faults(turns, needs_expectations))
         problems += faults or _gaps(turns)
-        first, questions = turns[0], tuple(row.question for row in turns)
-        for at, row in enumerate([] if faults else turns):
-            row.conversation, row.turn = first.conversation, at + 1 if row.conversation else 0
-            row.history, row.vars, row.earlier = first.history, first.vars, questions[:at]
-            if row.expect or row.draft or not needs_expectations:
-                cases.append(row)
+        if not faults:
+            _link(turns)
+            cases += [row for row in turns if row.expect or row.draft or not needs_expectations]
     return cases
+
+
+def _link(turns: list[Case]) -> None:
+    first, questions = turns[0], tuple(row.question for row in turns)
+    for at, row in enumerate(turns):
+        row.conversation, row.turn = first.conversation, at + 1 if row.conversation else 0
+        row.history, row.vars, row.earlier = first.history, first.vars, questions[:at]
 
 
 def _faults(turns: list[Case], needs_expectations: bool) -> Iterator[Problem]:

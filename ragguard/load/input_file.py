@@ -66,8 +66,9 @@ class InputFile(Struct):
         return text[text.index("\n") :].rstrip().removesuffix("```")
 
     def is_blank(self) -> bool:
-        with suppress(OSError, InputError):
-            return self.path.stat().st_size < limits.KIB and not self.text().strip()
+        """Whether it holds only spaces and a byte-order mark, in any encoding."""
+        with suppress(OSError):
+            return self.path.stat().st_size < limits.KIB and not self.content().strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe")
         return False
 
     def check_size(self, limit: int) -> int:

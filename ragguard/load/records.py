@@ -165,7 +165,7 @@ def _as_turn(file: InputFile, turn: dict[str, Any], at: int, layout: Layout, rec
             if not key:
                 merged[name] = value
             elif field == "forbidden":
-                merged[key] = as_list(value) + as_list(merged[key])
+                merged[key] = [it for it in as_list(value) + as_list(merged[key]) if it not in (None, "")] or None
             elif field == "vars" and isinstance(value, dict) and isinstance(turn[key], dict):
                 merged[key] = value | turn[key]
     return merged

@@ -226,15 +226,13 @@ def _body(file: InputFile, layout: Layout, lines: Iterable[Line], too_wide: set[
     names = [{name} - {""} for name in header]
     for field, places in layout.places.items():
         names[places[0]] |= {name for name, (its_field, *_) in known.items() if its_field == field and len(name) > 1}
-    needed = next((layout.places[field][0] for field in REQUIRED[file.role] if layout.has(field)), 0)
+    needed = next((layout.places[field][0] for field in REQUIRED[file.role] if layout.has(field)), None)
     longest = max(map(len, layout.names)) + _NAME_SLACK
     for line, cells in lines:
         words = [plain(cell) if len(cell) <= longest else "" for cell in cells]
         named = {place for place, (word, its) in enumerate(zip(words, names, strict=False)) if word in its}
         # Exports that were joined end to end repeat their header, each with its own extra columns.
-        # The column that every row needs then holds its own name, and so does another, if any other is read.
-        is_alone = len(layout.places) == 1 and needed in named and cells[needed] == layout.names[needed]
-        repeats = cells == layout.names or is_alone or (needed in named and len(named) > 1)
+        repeats = cells == list(layout.names) or _repeats_header(layout, cells, named, needed)
         reordered = len(layout.places) > 1 and all(header[at[0]] in words for at in layout.places.values())
         if (repeats or reordered) and (moved := _moved_column(file, layout, cells)):
             message = f"this row is a second header, with {quote(moved)} in a column where the first has none"
@@ -246,6 +244,15 @@ def _body(file: InputFile, layout: Layout, lines: Iterable[Line], too_wide: set[
             file.error(line, message, "put quotes round text that holds the separator, or name the extra column")
         else:
             yield line, cells[:width] + [""] * (width - len(cells))
+
+
+def _repeats_header(layout: Layout, cells: list[str], named: set[int], needed: int | None) -> bool:
+    """Whether the column that every row needs holds its own name, and so does another, if any other is read."""
+    if needed is None:
+        return len(named) > 1
+    if needed not in named or len(layout.names) == 1:
+        return False
+    return len(named) > 1 or (len(layout.places) == 1 and cells[needed] == layout.names[needed])
 
 
 def _moved_column(file: InputFile, layout: Layout, cells: list[str]) -> str | None:

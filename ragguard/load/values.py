@@ -164,9 +164,8 @@ def _typed(field: str, value: Any, *, own_name: bool) -> Any:
     if isinstance(value, str):
         return value
     value = with_leaves(value, lambda leaf: str(leaf) if type(leaf) is int else leaf)
-    if _is_texts(value) and (
-        field in ("title", "reference") or (field in ("text", "topic", "answer") and not own_name)
-    ):
+    takes_several = field in ("title", "reference") or (field in ("text", "topic", "answer") and not own_name)
+    if takes_several and _is_texts(value):
         return (", " if field == "topic" else "\n").join(value)
     return value
 
@@ -176,9 +175,8 @@ def _listed(field: str, column: str, text: str, *, cells: bool) -> Any:
         written = written_value(text)
     except ValueError as error:
         raise RowError(f"{quote(column)} cannot be read: {error}", "write it as a list") from error
-    if isinstance(written, list) or (
-        isinstance(written, dict) and (field in ("fact", "expected") or "regex" in written)
-    ):
+    is_mapping = isinstance(written, dict) and (field in ("fact", "expected") or "regex" in written)
+    if is_mapping or isinstance(written, list):
         return written
     if field in ("expected", "retrieved"):
         ids = split_ids(text)
@@ -263,7 +261,7 @@ def split_ids(cell: str) -> list[str]:
 
 def split_texts(cell: str) -> list[str]:
     """The texts in `a|b`. The bars of a Markdown table belong to their text."""
-    parts = re.split(_TABLE, cell)
+    parts = re.split(_TABLE, cell) if "\n" in cell else [cell]
     # A cell holds no zero byte, so that can mark the cuts.
     parts[::2] = [text.replace("|", "\0") for text in parts[::2]]
     parts[1::2] = ["\n".join(map(_cut_row, table.split("\n"))) for table in parts[1::2]]

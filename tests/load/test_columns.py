@@ -174,6 +174,14 @@ nlu:
     assert found == [("can I bring a dog", "pets", 4), ("is a cat allowed", "pets", 5), ("is there a cafe", "food", 11)]
 
 
+@pytest.mark.parametrize("content", [b"\r\0\n\0", b"\xff\xfe\n"])
+def test_an_empty_file_among_others_need_not_be_sound_text(folder, content):
+    folder.write("docs/a.txt", "Dogs may travel.")
+    folder.write("docs/b.txt", content)
+    assert len(folder.read("documents", "docs")) == 1
+    assert [it.rule for it in folder.problems] == ["empty-file"]
+
+
 @pytest.mark.parametrize("path", ["docs", "docs/*"])
 @pytest.mark.parametrize("empty", ["b.txt", "b.md", "b.json", "b.csv", "b.pdf", "b.html"])
 def test_an_empty_file_among_others_is_a_warning(folder, path, empty):

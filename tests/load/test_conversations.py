@@ -108,6 +108,18 @@ def test_what_a_conversation_forbids_holds_for_each_turn(folder):
     assert [it.expect.forbidden for it in folder.read("cases", "c.jsonl", [row])] == [("Acme",), ("Acme", "free")]
 
 
+@pytest.mark.parametrize("empty", [None, ""])
+def test_an_empty_key_of_a_conversation_or_a_turn_forbids_nothing(folder, empty):
+    turns = [{"question": "One", "forbidden": "soon"}, {"question": "Two", "forbidden": None}]
+    cases = folder.read("cases", "c.jsonl", [{"forbidden": "Acme", "must_not_contain": empty, "turns": turns}])
+    assert [it.expect.forbidden for it in cases] == [("Acme", "soon"), ("Acme",)]
+
+
+def test_a_question_may_be_a_list_of_pairs_as_text(folder):
+    (case,) = folder.read("cases", "c.jsonl", [{"query": '[["user", "Kim"]]', "fact": "a pair"}])
+    assert case.question == '[["user", "Kim"]]'
+
+
 def test_a_conversation_may_spread_a_field_over_several_keys(folder):
     row = {"forbidden": "Acme", "must_not_contain": "free", "vars.plan": "pro", "vars.land": "NZ"}
     cases = folder.read("cases", "c.jsonl", [row | {"turns": ["One", {"question": "Two", "forbidden": "soon"}]}])

@@ -66,6 +66,14 @@ def test_a_promptfoo_assertion_that_cannot_be_checked_is_never_silent(folder):
     assert [(problem.line, problem.severity) for problem in folder.problems] == [(n, "warning") for n in (2, 3, 4)]
 
 
+@pytest.mark.parametrize(
+    "header, row", [(",__expected,zork", "0,contains:a,Open"), ("__expected,zork", "contains:a,Open")]
+)
+def test_a_promptfoo_header_of_unknown_names_is_no_test_however_often_it_stands(folder, header, row):
+    cases = folder.read("cases", "p.csv", f"{header}\n{row}\n{header}\n{row}\n", format="promptfoo")
+    assert [(case.question, case.line) for case in cases] == [("Open", 2), ("Open", 4)]
+
+
 def test_a_whole_promptfoo_config(folder):
     config = """\
 prompts: [file://prompt.txt]

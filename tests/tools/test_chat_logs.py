@@ -63,6 +63,13 @@ def test_every_shape_gives_the_customers_questions_with_their_history(project, n
     ]
 
 
+def test_turns_give_the_order_where_a_row_holds_two_messages(project):
+    rows = ["c,2,user,When does it open?,", "c,1,bot,Yes.,Upstairs.", "c,1,user,Is there a cafe?,"]
+    log = project.write("log.csv", "\n".join(["conversation,turn,role,text,answer", *rows]))
+    history = read_log(project.folder / log)[0].history
+    assert [it.content for it in history] == ["Is there a cafe?", "Yes.", "Upstairs."]
+
+
 @pytest.mark.parametrize("output", ["cases.yaml", "cases.jsonl", "cases.csv"])
 def test_a_follow_up_keeps_its_masked_history_and_repeats_only_in_the_same_setting(project, output):
     openings = ["Is there a cafe? I am kim@example.com", "Do you have a gift shop?", "Do you have a gift shop?"]

@@ -212,7 +212,8 @@ class _Trace:
         except ValueError as error:
             self.file.error(line, str(error), "turn on the recording of inputs and outputs, and export them too")
             return
-        record["history"] = as_dicts(history) or None
+        if history:
+            record["history"] = as_dicts(history)
         searching = {span.parent for span in self.retrievers} - {""}  # whose results are the documents over again
         tools = [span for span in self.spans if span.kind == "TOOL" and span.id not in searching]
         record["tool_results"] = [(None, span.output) for span in tools]
