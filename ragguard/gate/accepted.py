@@ -5,7 +5,7 @@ With a base commit a case is held to the base's, unless the branch accepted othe
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from itertools import chain
@@ -49,7 +49,8 @@ class AcceptedAnswers:
         self.rewritten: list[GateChange] = []  # by the branch
         if not cases:
             return
-        today = {name: _run(suites[name], rows.values()) for name, rows in cases.items()}
+        results = {name: {key: _result(it, it.reply) for key, it in rows.items()} for name, rows in cases.items()}
+        today = {name: Run(suites[name], None, results[name]) for name in cases}
         others = suites.keys() - cases.keys()
         own = _matched(today, project.baseline, others, cases)
         at_base: _Found = {}
@@ -76,8 +77,8 @@ class AcceptedAnswers:
         """On the cases whose answers nothing guards."""
         held = self.by_suite.get(run.suite.name, {})
         if run.suite.drifts:
-            results = ((it, run.results.get(key)) for key, it in held.items() if not it.answers)
-            if count := sum(bool(result and result.sample.passed(DRIFT)) for _, result in results):
+            unheld = (run.results[key] for key, it in held.items() if not it.answers and key in run.results)
+            if count := sum(bool(result.sample.passed(DRIFT)) for result in unheld):
                 yield (
                     f"There is no accepted answer for {counted(count, 'case')} yet. After one ragguard accept, an "
                     "answer that is reversed, refused, cut off, garbled or off topic will fail too."
@@ -147,10 +148,6 @@ def _result(case: Case, said: Reply | KeptAnswer | None, line: Record | None = N
     """With just what tells one case from another. For twin traces, that is the answer."""
     answer = said.answer if said else None
     return Result(case, (structs.replace(UNSCORED, packed=Evidence(answer and answer.strip()).pack()),), recorded=line)
-
-
-def _run(suite: Suite, cases: Iterable[Case]) -> Run:
-    return Run(suite, None, {case.id: _result(case, case.reply) for case in cases})
 
 
 def _matched(today: Runs, baseline: Baseline, others: set[str], cases: Mapping[str, Mapping[str, Case]]) -> _Found:

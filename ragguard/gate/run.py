@@ -258,8 +258,8 @@ def suite_notes(suite: Suite, report: SuiteReport) -> Iterator[str]:
         yield "Its baseline is switched off in this branch only, so it is still compared with the base."
     elif not (suite.baseline or suite.gate.min or suite.gate.max or suite.gate.lost_content == "fail"):
         yield "It has no baseline and no minimum, so nothing can fail it; add gate.min."
-    blamed = any(case.change == "regressed" and case.blocks for case in report.cases) if suite.target.live else False
-    if blamed and not suite.confirms:
+    blamed = (case.change == "regressed" and case.blocks for case in report.cases)
+    if suite.target.live and not suite.confirms and any(blamed):
         yield "If your app answers differently each time, set gate: {fail_on: confirmed} and run ragguard accept."
     unchecked = (case for case in report.cases if case.status == "skipped" and not case.draft)
     if count := sum(case.retrieved is None and bool(case.answer) for case in unchecked):

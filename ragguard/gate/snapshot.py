@@ -170,9 +170,10 @@ class Snapshots(ExitStack):
 def _base_commit(checkout: Snapshot, base: BaseRef) -> str | None:
     history, head, pull_head = checkout.history, checkout.commit, base.pull_head
     parents = history.clone.parents(head)
+    is_in_doubt = base.doubts_checkout and pull_head not in (head, *parents)
     if parents[1:] == [pull_head or _gitlab_head(base)]:
         commit = history.exactly(parents[0])
-    elif pull_head and base.doubts_checkout and not _holds(history.clone, head, pull_head):
+    elif pull_head and is_in_doubt and history.clone.text("merge-base", pull_head, head) != pull_head:
         message = f"the checkout lacks the pull request's commit {pull_head[:7]}, so it is the wrong code to score"
         raise bad_input("", 0, message, "run on the pull_request event, with the default checkout")
     else:
@@ -190,10 +191,6 @@ def _gitlab_head(base: BaseRef) -> str | None:
     """The branch's own commit in a merged-results pipeline, whose diff base lacks what main has gained since."""
     is_diff_base = os.environ.get("CI_MERGE_REQUEST_DIFF_BASE_SHA") in base.refs
     return os.environ.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") if is_diff_base else None
-
-
-def _holds(clone: Repository, head: str, commit: str) -> bool:
-    return commit == head or commit in clone.parents(head) or clone.text("merge-base", commit, head) == commit
 
 
 def _find_project(files: CommitFiles, today: Manifest) -> _Project:

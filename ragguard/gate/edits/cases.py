@@ -30,21 +30,17 @@ _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 def updates_of(
-    cases: Sequence[Case],
-    suite: Suite,
-    documents: Sequence[Document],
-    snapshots: Snapshots,
-    lines: Mapping[str, Record],
+    cases: Sequence[Case], suite: Suite, documents: Sequence[Document], today: Snapshots, lines: Mapping[str, Record]
 ) -> Updates:
     """What makes each case follow a moved page or a changed figure.
 
     With no base, an edit that is already committed is found too, from the commit that last changed the cases.
     """
     found: Updates = {}
-    files = () if snapshots.base else dict.fromkeys((*(case.file for case in cases), snapshots.manifest.baseline))
+    files = () if today.base else dict.fromkeys((*(case.file for case in cases), today.manifest.baseline))
     for name in (None, *files):
         rest = [case for case in cases if case.id not in found and case.expect and not case.draft]
-        earlier = rest and (snapshots.last_to_change(name) if name else snapshots.earlier)
+        earlier = rest and (today.last_to_change(name) if name else today.earlier)
         if earlier and (corpus := diff_since(earlier, suite, documents)).differs:
             proposed = ((case.id, CaseSources(case, corpus, lines.get(case.id)).updates()) for case in rest)
             found |= {key: updates for key, updates in proposed if updates}
@@ -79,12 +75,11 @@ class CaseSources:
 
     def updates(self) -> tuple[Update, ...]:
         expect, corpus = self._expect, self._corpus
-        moves = ((name, corpus.moved_to(name)) for name in expect.expected or ())
-        found = [
-            Update("expected", name, now)
-            for name, now in moves
-            if now and now not in (expect.expected or ()) and all(map(self._is_same_page, corpus.named(name)))
-        ]
+        expected, found = expect.expected or {}, []
+        for name in expected:
+            now = corpus.moved_to(name)
+            if now and now not in expected and all(map(self._is_same_page, corpus.named(name))):
+                found.append(Update("expected", name, now))
         found += (update for fact in expect.fact for update in self._fact_updates(fact))
         for field, texts in (("passage", expect.passage), ("reference", expect.references)):
             found += (update for text in texts for update in self._text_update(field, text))
@@ -93,9 +88,8 @@ class CaseSources:
     def losses(self) -> Iterator[tuple[Reason, Document]]:
         """What the corpus held and no longer does, each with the document that held it."""
         expect, corpus = self._expect, self._corpus
-        if self._wanted and not any(map(corpus.still_has, self._wanted)):
-            for name in list(filter(corpus.named, self._wanted))[:1]:
-                yield Reason("missing-document", f"{quote(name)} is no longer in the corpus"), corpus.named(name)[0]
+        if not any(map(corpus.still_has, self._wanted)) and (name := next(filter(corpus.named, self._wanted), None)):
+            yield Reason("missing-document", f"{quote(name)} is no longer in the corpus"), corpus.named(name)[0]
         for fact in expect.fact:
             holders, holds = self._holders(fact), self._holds(fact)
             if holders and not any(self._still(holds, document) for document in holders):
@@ -210,9 +204,8 @@ class CaseSources:
 
         documents = [it for it in self._own or self._edited_near(text) if it.id in self._corpus.became]
         pairs = ((it, pair) for it in documents for pair in self._corpus.pairs(it.id, text))
-        found = [
-            it for source, pair in pairs for it in pair.changes if is_about(pair, it) and self._may_follow(source, pair)
-        ]
+        about = ((source, pair, it) for source, pair in pairs for it in pair.changes if is_about(pair, it))
+        found = [change for source, pair, change in about if self._may_follow(source, pair)]
         if (new := _with_new_figures(text, found)) != text:
             yield Update(field, text, new)
 
@@ -242,9 +235,8 @@ def _with_new_figures(text: str, changes: Sequence[Change]) -> str:
     for value in reversed([it for it in find_values(text) if it.readings[0]]):
         spellings = {new for old, new in olds if any(it.readings[0] == value.readings[0] for it in old)}
         if not spellings and value.kind == "number":  # the fact "30", for "30 days"
-            spellings = {
-                digits for old, new in olds if value.is_among(offers_of(old)) for digits in _DIGITS.findall(new)
-            }
+            news = (new for old, new in olds if value.is_among(offers_of(old)))
+            spellings = {digits for new in news for digits in _DIGITS.findall(new)}
         if len(spellings) == 1:
             text = text[: value.start] + spellings.pop() + text[value.end :]
     return text
