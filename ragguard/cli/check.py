@@ -59,7 +59,8 @@ def run_check(options: argparse.Namespace) -> int:
         raise_with_file_problems(manifest, problems)
         report = _check(manifest, options, event)
     except RagguardError as error:
-        delivery.fail(error, name_in_repository(path), options.suite, redact=redact)
+        if event:  # the path may be the fault, so it is not followed without need
+            delivery.fail(error, name_in_repository(path), options.suite, redact=redact)
         if redact and delivery.is_logged:
             raise error.redacted() from None
         raise

@@ -147,3 +147,9 @@ def test_the_schema_and_the_manual_list_every_rule():
 def test_a_blank_answer_is_named(findings, text, is_blank):
     found = findings(corpus=[*MUSEUM_FAQ, {"id": "cafe", "title": "Is there a café?", "text": text}])
     assert (("blank-answer", "corpus.jsonl", len(MUSEUM_FAQ) + 1) in found) == is_blank
+
+
+@pytest.mark.parametrize("command", ["validate", "check"])
+def test_a_manifest_behind_a_link_to_itself_is_bad_input(project, command):
+    (project.folder / "loop").symlink_to("loop")
+    assert "check the path" in project.run(command, "-m", "loop/ragguard.yaml", expect=2).stderr
