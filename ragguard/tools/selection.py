@@ -34,6 +34,8 @@ WITHOUT_TOPICS = 50
 CLOSE = 0.9  # the least cosine between paraphrases
 MOST_MESSAGES = 50_000  # each is compared with all before it
 _BLOCK = 256
+# With this few candidates left on a shelf, comparing each is quicker than going through more words.
+_FEW = 3
 _EMOJI_MARKS = "\ufe0e\ufe0f\u20e3"
 
 
@@ -62,21 +64,25 @@ def _positions(bits: int) -> Iterator[int]:
 class _Shelf(Struct):
     """The sets of one size."""
 
-    keys: list[int] = []
-    holders: dict[str, int] = {}  # bit n stands for keys[n]
+    members: list[tuple[int, WordSet]] = []  # each with its key
+    holders: dict[str, int] = {}  # bit n stands for members[n]
 
-    def sharing(self, rarest_first: list[str], needed: int) -> int:
-        """The bits of the sets that hold at least `needed` of the words."""
-        holding = [(1 << len(self.keys)) - 1]  # holding[n]: the sets with at least n of the words so far
-        for so_far, holders in enumerate(map(self.holders.get, rarest_first), needed - len(rarest_first) + 1):
+    def candidates(self, rarest_first: list[str], spare: int) -> int:
+        """The bits of every member that lacks at most `spare` of the words, and perhaps of a few others."""
+        holding = [(1 << len(self.members)) - 1]  # holding[n]: the members with at least n of the words so far
+        needed = -spare
+        for holders in map(self.holders.get, rarest_first):
+            needed += 1
             if holders:
                 best = holding[-1] & holders
-                for count in range(len(holding) - 1, so_far - 1 if so_far > 0 else 0, -1):
+                for count in range(len(holding) - 1, needed - 1 if needed > 0 else 0, -1):
                     holding[count] |= holding[count - 1] & holders
                 if best:
                     holding.append(best)
-            if so_far >= len(holding):  # no set could have enough, even with all the words that are left
+            if needed >= len(holding):
                 return 0
+            if needed > 1 and holding[needed].bit_count() <= _FEW:
+                break
         return holding[needed]
 
 
@@ -93,8 +99,8 @@ class SimilarityIndex:
         if len(words) not in self._shelves:
             insort(self._sizes, len(words))
         shelf = self._shelves[len(words)]
-        bit, holders, counts = 1 << len(shelf.keys), shelf.holders, self._counts
-        shelf.keys.append(key)
+        bit, holders, counts = 1 << len(shelf.members), shelf.holders, self._counts
+        shelf.members.append((key, words))
         for word in words:
             if counts[word] > 1:  # no other set will ask for an order number
                 holders[word] = holders.get(word, 0) | bit
@@ -107,9 +113,11 @@ class SimilarityIndex:
         found: list[int] = []
         for other in self._sizes[bisect_left(self._sizes, smallest) : bisect_right(self._sizes, largest)]:
             # shared / (size + other - shared) >= top / bottom, solved for `shared` and rounded up
-            needed, shelf = -(-(size + other) * top // (top + bottom)), self._shelves[other]
-            if bits := shelf.sharing(rarest_first, needed):
-                found += (shelf.keys[at] for at in _positions(bits))
+            needed = -(-(size + other) * top // (top + bottom))
+            shelf = self._shelves[other]
+            if bits := shelf.candidates(rarest_first, size - needed):
+                own, members = set(words), (shelf.members[at] for at in _positions(bits))
+                found += [key for key, theirs in members if len(own.intersection(theirs)) >= needed]
         return sorted(found)
 
 
@@ -169,8 +177,10 @@ class Selector:
         self._sets = list(map(word_set, texts))
         self._paraphrases = _paraphrases(embedder, texts) if embedder else []
         # A case was masked when it was written, so the message it came from matches it only when masked too.
-        new, mask = enumerate(texts[len(existing) :] if existing else (), len(existing)), Privacy().text
-        self._masked = {key: word_set(masked) for key, text in new if (masked := mask(text)) != text}
+        self._masked: dict[int, WordSet] = {}
+        if existing:
+            mask, new = Privacy().text, enumerate(texts[len(existing) :], len(existing))
+            self._masked = {key: word_set(masked) for key, text in new if (masked := mask(text)) != text}
 
     def decide(self, rules: Rules) -> list[Decision]:
         """One decision for each message, in file order."""
