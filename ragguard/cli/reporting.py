@@ -44,10 +44,11 @@ def add_output_options(parser: argparse.ArgumentParser, *, github: bool = True) 
 
 
 class Delivery:
-    """Made before the run, so that a report's name is refused then, and not after it."""
+    """Where a report goes. Made before the run, so that a report's name is refused then, and not after it."""
 
     def __init__(self, options: argparse.Namespace) -> None:
-        self._options, self.event = options, None
+        self._options = options
+        self.event: Event | None = None
         for file in options.report:
             if file.suffix.lower() not in _EXTENSIONS:
                 remedy = f"end it in {', '.join(_EXTENSIONS)}"
@@ -60,7 +61,7 @@ class Delivery:
 
     def send(self, report: Report, manifest: str | None = None) -> int:
         """Print, save and publish `report`, and return its exit code. `manifest` is its path from here."""
-        options, files = self._options, list[Path](self._options.report)
+        options = self._options
         if options.format == "text":
             from ragguard.report.terminal import render_text
 
@@ -69,6 +70,7 @@ class Delivery:
         else:
             chunks = render(report, options.format)
             console.write(map(console.inert, chunks) if options.format == "markdown" else chunks)
+        files: list[Path] = [*options.report]
         as_json = next((file for file in files if file.suffix.lower() == ".json"), None)
         if self.event and not as_json:  # the Action's `report` output needs one
             import tempfile

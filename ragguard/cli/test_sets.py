@@ -87,7 +87,7 @@ def run_build(options: argparse.Namespace) -> int:
     from ragguard.tools import build
     from ragguard.tools.case_files import check_destination, save_drafts
 
-    tree, notes, problems = WorkingTree(Path()), list[Problem](), list[Problem]()
+    tree = WorkingTree(Path())
     extended = [Source(as_text(name), encoding=options.encoding) for name in options.extend]
     documents = [Source(as_text(name), encoding=options.encoding) for name in options.corpus]
     if options.output:
@@ -95,6 +95,8 @@ def run_build(options: argparse.Namespace) -> int:
         check_destination(options.output, overwrite=options.force, inputs=inputs)
     elif options.corpus:
         raise bad_input("", 0, "--corpus proposes documents for the drafts, and none are written", "add -o FILE")
+    notes: list[Problem] = []
+    problems: list[Problem] = []
     messages = read_log(options.messages, dict(options.column), options.encoding, notes)
     existing = read_cases(extended, tree, problems, needs_expectations=False)
     corpus = read_documents(documents, tree, problems)

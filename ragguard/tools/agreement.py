@@ -103,6 +103,11 @@ def _ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
+class RuleCount(Struct):
+    caught: int
+    false_alarms: int
+
+
 class Disagreement(Struct):
     file: str | None
     line: int | None
@@ -127,7 +132,7 @@ class Agreement(Struct):
     recall: float | None
     kappa: float | None  # Cohen's
     confusion: Confusion
-    rules: dict[str, dict[str, int]] = {}  # what each caught, and its false alarms
+    rules: dict[str, RuleCount] = {}
     disagreements: list[Disagreement] = []
     best_threshold: float | None = None
     suggestion: Suggestion | None = None
@@ -178,7 +183,7 @@ def measure_agreement(suite: Suite, scorer: Scorer, scored: Sequence[tuple[Case,
     agreement = Agreement.of(matrix)
     flags = Counter((rule, result.label) for result in results for rule in _rules(result))
     for rule in sorted({rule for rule, _ in flags}, key=lambda rule: (-flags[rule, True], rule)):
-        agreement.rules[rule] = {"caught": flags[rule, False], "false_alarms": flags[rule, True]}
+        agreement.rules[rule] = RuleCount(caught=flags[rule, False], false_alarms=flags[rule, True])
     for result in filterfalse(_agrees, results):
         agreement.disagreements.append(Disagreement(result.file, result.line, bool(result.label), _rules(result)))
     if matrix.balanced_accuracy is not None:
@@ -221,7 +226,8 @@ def _settings(suite: Suite) -> list[_Setting]:
 
 def _rows(suite: Suite, scorer: Scorer, scored: Sequence[tuple[Case, CaseResult]]) -> list[_Row]:
     """The judge's scores are reused, so trying other settings costs no call to a model."""
-    traces, passes = [replace(case, expect=None, label=None) for case, _ in scored], {}
+    traces = [replace(case, expect=None, label=None) for case, _ in scored]
+    passes: dict[Grounding, list[bool]] = {}
     for grounding in _groundings(suite):
         rules_alone = scorer.only("answer", "grounding", suite=replace(suite, sections={Grounding.key: grounding}))
         passes[grounding] = [not sample.reasons for sample in rules_alone.score(traces, Cut())]

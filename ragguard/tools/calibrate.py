@@ -213,7 +213,8 @@ def _with_min_score(suite: Suite, min_score: float | None) -> Suite:
 
 def describe(suites: Mapping[str, Calibration]) -> str:
     blocks: list[list[str]] = []
-    for name, found in zip(map(one_line, suites), suites.values(), strict=True):
+    for suite, found in suites.items():
+        name = one_line(suite)
         if found.agreement:
             blocks += _agreement_lines(name, found.agreement)
         if found.retrieval:
@@ -240,7 +241,7 @@ def _agreement_lines(name: str, found: Agreement) -> list[list[str]]:
         ("recall", _percent(found.recall), "of ungrounded answers are flagged"),
         ("kappa", "-" if found.kappa is None else f"{found.kappa:.2f}", "0 is chance, 1 is full agreement"),
     ]
-    rules = [(rule, *(f"{count:,}" for count in counts.values())) for rule, counts in found.rules.items()]
+    rules = [(rule, f"{count.caught:,}", f"{count.false_alarms:,}") for rule, count in found.rules.items()]
     return [
         [f"{name}: the checks against {counted(found.n, 'label')}"],
         table(confusion, "<>>"),

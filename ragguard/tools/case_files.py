@@ -5,6 +5,8 @@ An edit leaves every other byte as it is, and is written only once the readers g
 
 from __future__ import annotations
 
+import csv
+import io
 import json
 import re
 import tempfile
@@ -113,9 +115,12 @@ def _as_csv(rows: Sequence[CaseRow]) -> str:
     # The expectations get their columns even when empty, since filling them in is the next step.
     used = {"id", "question", "expected", "fact"}.union(*records)
     columns = [name for name in _COLUMNS if name in used]
-    lines = [columns, *([_written(_as_cell(name, record.get(name, ""))) for name in columns] for record in records)]
-    text = "".join(",".join(cells) + "\r\n" for cells in lines)
-    return text if text.isascii() else "\ufeff" + text  # or Excel would not take it for UTF-8
+    text = io.StringIO()
+    table = csv.writer(text)
+    table.writerow(columns)
+    table.writerows([escape_formula(_as_cell(name, record.get(name, ""))) for name in columns] for record in records)
+    # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
+    return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()
 
 
 _FORMATS: dict[str, Callable[[Sequence[CaseRow]], str]] = {
@@ -320,14 +325,10 @@ class Table:
         return len(self._header) + self._new_columns.index(name)
 
     def _splice(self, row: list[Cell], place: int, text: str) -> Splice:
-        if place >= len(row):
-            return _NewCell(row[-1].end, place, _written(text, self._separator))
-        return Splice(row[place].start, row[place].end, _written(text, self._separator, quoted=row[place].is_quoted))
-
-
-def _written(cell: str, separator: str = ",", *, quoted: bool = False) -> str:
-    cell = escape_formula(cell)
-    return '"' + cell.replace('"', '""') + '"' if quoted or any(mark in cell for mark in f'"\r\n{separator}') else cell
+        text, is_new = escape_formula(text), place >= len(row)
+        if (not is_new and row[place].is_quoted) or any(mark in text for mark in f'"\r\n{self._separator}'):
+            text = '"' + text.replace('"', '""') + '"'
+        return _NewCell(row[-1].end, place, text) if is_new else Splice(row[place].start, row[place].end, text)
 
 
 def _as_cell(field: str, value: object) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, groupby, zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from msgspec import Struct
@@ -266,8 +266,11 @@ def _gap_lists(coverage: SuiteCoverage) -> Iterator[list[str]]:
         (gap.document, quote(gap.document.title or gap.document.text, 70)) for gap in coverage.gaps if not gap.figure
     ]
     yield _listed(f"{coverage.suite.name}: {counted(len(deleted), 'document')} could be deleted unnoticed", deleted)
-    numbers = groupby((gap for gap in coverage.gaps if gap.figure), lambda gap: gap.document)
-    changed = [(it, quote_all(dict.fromkeys(gap.figure.text for gap in own if gap.figure), 6)) for it, own in numbers]
+    missed: dict[str, tuple[Document, list[str]]] = {}
+    for gap in coverage.gaps:
+        if gap.figure:
+            missed.setdefault(gap.document.id, (gap.document, []))[1].append(gap.figure.text)
+    changed = [(document, quote_all(dict.fromkeys(numbers), 6)) for document, numbers in missed.values()]
     count = counted(coverage.numbers.tried - coverage.numbers.caught, "number")
     yield _listed(f"{coverage.suite.name}: {count} could change with no case failing", changed)
 

@@ -249,7 +249,9 @@ def lint(survey: Survey) -> Iterator[Problem]:
     """What the rules find, less those that the suite ignores."""
     suite = survey.suite
     for rule, find in RULES.items():
-        for flaw in () if rule in suite.lint.ignore else find(survey):
+        if rule in suite.lint.ignore:
+            continue
+        for flaw in find(survey):
             file, line = (flaw.row.file, flaw.row.line) if flaw.row else (suite.file, suite.line_of())
             yield Problem(file, line, flaw.message, flaw.remedy, rule, "error" if flaw.is_error else "warning")
 
@@ -269,13 +271,12 @@ class Validation(Struct):
         return [problem for problem in errors_in(self.problems) if problem.rule not in RULES]
 
     def as_json(self) -> dict[str, object]:
-        private = [problem for survey in self.surveys if survey.suite.redact for problem in survey.problems]
-        redacted = dict(zip(private, InputError(*private).redacted().problems, strict=True))
+        private = {problem for survey in self.surveys if survey.suite.redact for problem in survey.problems}
         suites = {}
         for survey in self.surveys:
             counts = {f"{noun}s": count for noun, count in survey.counts.items()} | {"drafts": survey.drafts}
             suites[survey.suite.name] = counts | ({"skipped_files": survey.skipped} if survey.skipped else {})
-        return {"suites": suites, "problems": [redacted.get(problem, problem) for problem in self.problems]}
+        return {"suites": suites, "problems": [it.redacted() if it in private else it for it in self.problems]}
 
 
 def validate(path: str | Path | None, names: Sequence[str] = ()) -> Validation:
