@@ -10,7 +10,6 @@ import zipfile
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
-from itertools import zip_longest
 from typing import Any
 
 from msgspec.structs import replace
@@ -214,9 +213,11 @@ def _visible_sheets(file: InputFile, values: Any, formulas: Any) -> dict[str, li
         if sheet.sheet_state != "visible":
             file.warn(0, f"the hidden sheet {quote(sheet.title)} is not read", "unhide it if need be", "unread-sheet")
             continue
-        rows = zip_longest(_rows(sheet), _rows(formulas[sheet.title]) if formulas else (), fillvalue=())
-        for number, (cells, typed) in enumerate(rows, 1):
-            texts = [_cell_text(file, cell, source) for cell, source in zip_longest(cells, typed)]
+        typed = _rows(formulas[sheet.title]) if formulas else iter(())  # read only as far as a blank cell calls for
+        for number, cells in _rows(sheet):
+            texts = [_cell_text(file, cell) for cell in cells]
+            for column in _unsaved(cells, number, typed) if formulas else ():
+                texts[column] = _UNSAVED
             cells_left -= len(texts) + 1
             text_left -= (size := sum(map(len, texts)))
             if cells_left < 0 or text_left < 0:
@@ -232,14 +233,23 @@ def _visible_sheets(file: InputFile, values: Any, formulas: Any) -> dict[str, li
 
 def _rows(sheet: Any) -> Any:
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
-    return sheet.iter_rows()
+    return enumerate(sheet.iter_rows(), 1)
 
 
-def _cell_text(file: InputFile, cell: Any, source: Any) -> str:
-    """What a corpus strikes out, as an old price, is not read. `source` is the same cell with its formula, if any."""
+def _unsaved(cells: Any, number: int, typed: Iterator[tuple[int, Any]]) -> list[int]:
+    """The columns of a row's formulas that have no value. One that gave an empty text is saved with the type "str"."""
+    from openpyxl.cell.read_only import EMPTY_CELL
+
+    blank = [at for at, it in enumerate(cells) if it.value is None and it is not EMPTY_CELL and it.data_type != "str"]
+    row = next(row for line, row in typed if line == number) if blank else ()
+    return [at for at in blank if row[at].data_type == "f"]
+
+
+def _cell_text(file: InputFile, cell: Any) -> str:
+    """What a corpus strikes out, as an old price, is not read."""
     value, is_corpus = cell.value, file.role == "document"
-    if value is None:  # a formula that gave an empty text is saved with the type "str"
-        return _UNSAVED if source and source.data_type == "f" and cell.data_type != "str" else ""
+    if value is None:
+        return ""
     if isinstance(value, list):  # of runs with their own fonts
         value = "".join(str(run) for run in value if isinstance(run, str) or not (is_corpus and run.font.strike))
     elif is_corpus and cell.font.strike:
