@@ -35,7 +35,7 @@ from ragguard.load.fields import Layout, Line, find_layout, plain
 from ragguard.load.formats import delimited, format_of, read_file, structured
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.parsers import line_at, load_yaml
-from ragguard.load.records import record_rows
+from ragguard.load.records import Records, record_rows
 from ragguard.load.tables import HEADER_SEARCH_ROWS, filled_lines, find_header
 from ragguard.load.values import TRUTHS, RowError, maybe_written
 from ragguard.system.tree import as_text
@@ -53,8 +53,6 @@ _SMALL_TALK = frozenset(
     "hi hello hey there good morning afternoon evening thanks thank thx you very much a lot ok okay great cool perfect "
     "bye goodbye cheers got it".split()
 )
-
-Record = tuple[int, Any]
 
 
 class _Said(Struct):
@@ -108,7 +106,7 @@ def log_traces(file: InputFile) -> Iterator[Row]:
         file.problems += error.problems
 
 
-def _answered(log: InputFile) -> Iterator[Record]:
+def _answered(log: InputFile) -> Records:
     exchanges = _all_exchanges(log) or []
     unanswered = sum(it.answer is None for it in exchanges)
     if unanswered == len(exchanges):
@@ -300,7 +298,7 @@ def _conversation_in(value: Any, depth: int = 0) -> Any:
     return next((found for item in inner if (found := _conversation_in(item, depth + 1)) is not None), None)
 
 
-def _records(file: InputFile) -> Iterator[Record]:
+def _records(file: InputFile) -> Records:
     format = file.format or format_of(file.name)
     if format == "jsonl" and structured.can_stream(file):
         yield from structured.records(file)
@@ -319,7 +317,7 @@ def _records(file: InputFile) -> Iterator[Record]:
         yield from _transcripts(file)
 
 
-def _rows_in(file: InputFile, value: Any, line: int, depth: int = 0) -> Iterator[Record]:
+def _rows_in(file: InputFile, value: Any, line: int, depth: int = 0) -> Records:
     """The rows of a list, or of the lists that an object such as {conversations: [...]} holds."""
     if isinstance(value, list) and not _is_one_conversation(file, value):
         for at, item in enumerate(value):
@@ -345,7 +343,7 @@ def _is_one_conversation(file: InputFile, value: Any) -> bool:
     return not is_named and any(role_of(row) == "assistant" for row in value)
 
 
-def _table(file: InputFile, lines: list[Line]) -> Iterator[Record]:
+def _table(file: InputFile, lines: list[Line]) -> Records:
     filled = filled_lines(lines)
     top = list(islice(filled, HEADER_SEARCH_ROWS))
     at = header[0] if (header := find_header(file, top)) else 0
@@ -353,7 +351,7 @@ def _table(file: InputFile, lines: list[Line]) -> Iterator[Record]:
         yield line, dict(zip(top[at][1], chain(cells, repeat("")), strict=False))
 
 
-def _transcripts(file: InputFile) -> Iterator[Record]:
+def _transcripts(file: InputFile) -> Records:
     """Lines such as "User: ..." and "Bot: ...". A line of dashes or of equals signs ends a conversation.
 
     Where a side lacks its usual name, another such as Visitor will do.

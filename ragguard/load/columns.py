@@ -15,7 +15,7 @@ from ragguard.core.wording import quote, quote_all
 from ragguard.core.words import lazy
 from ragguard.load.fields import EXPECTATIONS, GATHERED, REQUIRED, Layout, find_layout, plain
 from ragguard.load.input_file import InputFile
-from ragguard.load.retrieved import is_document
+from ragguard.load.retrieved import as_document
 
 SAMPLE_ROWS = 30
 
@@ -68,7 +68,7 @@ class _Column(Struct):
         if items and not self.noun:
             if "chunk" in self.mentions or "source" in self.mentions:
                 self.noun = "chunk" if "chunk" in self.mentions else "source"
-            elif documents_key({self.name: items}) and all(map(is_document, items)):  # as in a reply
+            elif documents_key({self.name: items}) and all(map(as_document, items)):  # as in a reply
                 self.noun = "chunk"
         are_ids = items and all(isinstance(it, str | int) and _ID().fullmatch(str(it)) for it in items)
         if self.noun == "chunk" and (are_ids or self.name.endswith((" id", " ids"))):

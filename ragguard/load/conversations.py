@@ -183,23 +183,19 @@ def speaker_role(name: str) -> str | None:
 
 
 def chat_row(file: InputFile, fields: dict[str, Any], line: int) -> Row | None:
-    """As `checked_row`, for any row. A turn's `earlier` waits for `joined_turns`."""
+    """As `checked_row`, for any row. A turn's `earlier` waits for `joined_turns`. Raises RowError."""
     asked = fields.get("question")
     if isinstance(asked, str) and asked.startswith(("[{", "[\n", "[ ")) and is_messages(said := maybe_written(asked)):
         fields["question"] = said
     if CHAT_FIELDS.isdisjoint(fields) and type(fields.get("question")) is not list:
         return checked_row(file, fields, line)
-    try:
-        conversation, turn = _place(fields)
-        history = _history(file, fields, line)
-        if history and turn > 1 and (conversation or "").startswith(UNNAMED):
-            raise RowError("a later turn has a history of its own", "give history once, for the whole conversation")
-        variables = _part(file, line, _variables, fields.pop("vars", None))
-        if isinstance(fields.pop("turns", None), list):
-            raise RowError("this row has both a question and turns", "make the question the first of the turns")
-    except RowError as error:
-        file.error(line, error.message, error.remedy)
-        return None
+    conversation, turn = _place(fields)
+    history = _history(file, fields, line)
+    if history and turn > 1 and (conversation or "").startswith(UNNAMED):
+        raise RowError("a later turn has a history of its own", "give history once, for the whole conversation")
+    variables = _part(file, line, _variables, fields.pop("vars", None))
+    if isinstance(fields.pop("turns", None), list):
+        raise RowError("this row has both a question and turns", "make the question the first of the turns")
     only_said = conversation is not None and not any(fields.get(name) for name in (*EXPECTATIONS, "draft"))
     if only_said:
         fields["draft"] = True

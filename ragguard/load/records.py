@@ -63,8 +63,12 @@ def record_rows(file: InputFile, records: Iterable[tuple[int, Any]], *, whole: b
         elif key := _turns_key(known[0], record):
             yield from record_rows(file, _turns(file, known[0], record, key, line), whole=False)
             unseen.clear()
-        elif row := _row(file, known[0], record, line):
-            yield row
+        else:
+            try:
+                if row := _row(file, known[0], record, line):
+                    yield row
+            except RowError as error:
+                file.error(line, error.message, error.remedy)
     if whole and keys:
         for field, column in unseen.items():
             file.error(1, f"no row has the key {quote(column)}", file.columns_hint(field, keys), "missing-column")
@@ -206,11 +210,7 @@ def _row(file: InputFile, layout: Layout, record: dict[str, Any], line: int) -> 
         elif file.is_news(hint := file.columns_hint(required[0], layout.names)):
             file.error(line, f"this row, like any other with its keys, has no {required[0]}", hint, "missing-key")
         return None
-    try:
-        fields = gather(layout, list(record.values()), cells=False)
-    except RowError as error:
-        file.error(line, error.message, error.remedy)
-        return None
+    fields = gather(layout, list(record.values()), cells=False)
     if fields.get("draft") is True and fields.get("fact") in ("", [], [""]):  # which is left for pin to fill in
         del fields["fact"]
     if isinstance(record, LocatedDict):

@@ -48,12 +48,12 @@ def parse_retrieved(value: Any, *, texts: bool = False) -> list[Retrieved]:
     return [Retrieved(item) if type(item) is str and item else _document(item) for item in value]
 
 
-def is_document(item: Any) -> bool:
-    """Whether this is a mapping that names a document, or holds its text."""
+def as_document(item: Any) -> Retrieved | None:
+    """None unless this is a mapping that names a document, or holds its text."""
     try:
-        return isinstance(item, dict) and bool(_from_mapping(item))
+        return _from_mapping(item) if isinstance(item, dict) else None
     except ValueError:
-        return False
+        return None
 
 
 def is_file_name(text: str) -> bool:

@@ -16,7 +16,7 @@ from ragguard.load.fields import EXPECTATIONS, REQUIRED, Layout, Line, find_layo
 from ragguard.load.html_text import QUESTION_MARKS
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.promptfoo import assertion_rows
-from ragguard.load.values import gather, unescape_formula
+from ragguard.load.values import RowError, gather, unescape_formula
 
 HEADER_SEARCH_ROWS = 30
 _TITLE_ROWS = 5  # above a header that has no known name
@@ -167,24 +167,23 @@ def table_rows(file: InputFile, grid: list[Line], *, separated: bool = True) -> 
         for line, cells in body:
             if is_qna_maker:  # which writes a line break as a backslash and an n, and so joins the word after it
                 cells[:] = [cell.replace("\\n", "\n") for cell in cells]
-            if (fields := _cell_fields(file, layout, cells, line)) and (row := chat_row(file, fields, line)):
-                yield row
+            try:
+                if row := _row(file, layout, cells, line):
+                    yield row
+            except RowError as error:
+                file.error(line, error.message, error.remedy)
 
 
-def _cell_fields(file: InputFile, layout: Layout, cells: list[str], line: int) -> dict[str, object] | None:
-    try:
-        fields = gather(layout, cells, cells=True)
-    except ValueError as error:
-        file.error(line, str(error), 'write it as ["first", "second"]')
-        return None
+def _row(file: InputFile, layout: Layout, cells: list[str], line: int) -> Row | None:
+    fields = gather(layout, cells, cells=True)
     if file.role == "document" and _is_note(layout, fields):
         shown = quote(" ".join(cells), 60)
         message = f"{shown} stands alone in its row, so it is taken for a title or a note and not read"
         file.warn(line, message, "if it is an entry, fill in its text", "unread-text")
         return None
     if not fields:
-        file.error(line, f"this row has no {REQUIRED[file.role][0]}", "fill it in, or remove the row")
-    return fields
+        raise RowError(f"this row has no {REQUIRED[file.role][0]}", "fill it in, or remove the row")
+    return chat_row(file, fields, line)
 
 
 def _is_note(layout: Layout, fields: dict[str, object]) -> bool:

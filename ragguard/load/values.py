@@ -13,7 +13,7 @@ from ragguard.load.fields import CHAT_FIELDS, EXPECTATIONS, Layout, plain
 from ragguard.load.html_text import html_text
 from ragguard.load.input_file import without_surrogates
 from ragguard.load.parsers import JsonFault, parse_json, with_leaves
-from ragguard.load.retrieved import finite_number, is_document, is_file_name, is_named, parse_retrieved
+from ragguard.load.retrieved import as_document, finite_number, is_file_name, is_named
 
 _FLAGS = ("unanswerable", "answerable", "draft", "pinned", "label")
 _LISTS = ("fact", "expected", "forbidden", "passage", "retrieved", "contexts")
@@ -158,7 +158,7 @@ def _typed(field: str, value: Any, *, own_name: bool) -> Any:
     if field == "expected" and isinstance(value, dict):
         return {name: first([finite_number(grade), str(grade)]) for name, grade in value.items()}
     if field == "expected" and isinstance(value, list) and not own_name:  # as {file: a.pdf, page: 3}
-        value = [parse_retrieved([item])[0].id or item if is_document(item) else item for item in value]
+        value = [found.id if (found := as_document(item)) and found.id else item for item in value]
     if field == "text" and not own_name and isinstance(value, str) and value.startswith("<"):
         return html_text(value)
     if isinstance(value, str):
@@ -174,7 +174,8 @@ def _listed(field: str, column: str, text: str, *, cells: bool) -> Any:
     try:
         written = written_value(text)
     except ValueError as error:
-        raise RowError(f"{quote(column)} cannot be read: {error}", "write it as a list") from error
+        remedy = 'write it as ["first", "second"]' if cells else "write it as a list"
+        raise RowError(f"{quote(column)} cannot be read: {error}", remedy) from error
     is_mapping = isinstance(written, dict) and (field in ("fact", "expected") or "regex" in written)
     if is_mapping or isinstance(written, list):
         return written

@@ -36,6 +36,11 @@ def test_deepeval_joins_chunks_but_a_markdown_table_is_one(folder):
     assert (trace.id, trace.expect.passage) == ("n", ("x", "y"))
 
 
+def test_an_expected_document_may_be_graded_in_a_word(folder):
+    row = {"question": "Open?", "relevant_docs": [{"id": "hours", "text": "Daily.", "score": "high"}]}
+    assert folder.read("cases", "c.jsonl", [row])[0].expect.expected == {"hours": 1}
+
+
 def test_haystacks_columns(folder):
     columns = {"questions": ["q"], "contexts": [[{"id": "d", "content": "c", "score": 2}]], "predicted_answers": ["a"]}
     (trace,) = folder.read("traces", "t.json", json.dumps(columns))

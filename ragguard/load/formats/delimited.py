@@ -16,7 +16,7 @@ from ragguard.core.rows import Document
 from ragguard.load.fields import Line, find_layout
 from ragguard.load.html_text import QUESTION_MARKS
 from ragguard.load.input_file import InputFile, Row
-from ragguard.load.records import record_rows
+from ragguard.load.records import Records, record_rows
 from ragguard.load.tables import (
     HEADER_SEARCH_ROWS,
     filled_lines,
@@ -30,7 +30,6 @@ from ragguard.load.tables import (
 _SEPARATORS = "\t,;|"
 _SAMPLE = 256 * limits.KIB
 Lines = list[tuple[int, str]]
-Records = Iterator[tuple[int, dict[str, Any]]]
 _LABELLED_QUESTION = re.compile(r"^Q(?:uestion)? ?\d*[:.] ", re.MULTILINE)
 _CELL = re.compile(r"[^\t]+\t|[\w.-]+[,;][^\s\d]")  # a first cell, where prose would have a space or a decimal
 
