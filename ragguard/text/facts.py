@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _APART = ENGLISH.difference("a an and or to m s t d".split())  # words that are no part of a value
 _AMOUNTS = ("number", "money", "percentage", "duration")
 _REACH = 80  # characters round a match that can change its meaning
+_LONG_TEXT = 600  # characters
 _PREFIXES = {"": "", "milli": "m", "centi": "c", "kilo": "k", "mega": "m", "giga": "g", "tera": "t"}
 _BASES = {"gram": "g", "meter": "m", "metre": "m", "liter": "l", "litre": "l", "byte": "b", "watt": "w"}
 # The symbol of each measure, which stands for its name after a figure.
@@ -72,12 +73,27 @@ def _mentions(text: str, fact: str) -> Iterator[tuple[int, int]]:
     wanted = _tokens(fact, spoken())
     if not wanted or not all(token.value or token.word[:-1] in text for token in wanted):
         return
-    said = _tokens(text, spoken())
-    for first, last in enumerate(range(len(wanted) - 1, len(said))):
-        if all(map(_is_same, wanted, said[first : last + 1])) and not _is_range_end(said, first, last):
-            start, end = said[first].start, said[last].end
-            if ". " in fact or not _FULL_STOP().search(text, start, end):
-                yield start, end
+    for offset, part in _stretches(text, wanted, len(fact) + _REACH):
+        said = _tokens(part, spoken())
+        for first, last in enumerate(range(len(wanted) - 1, len(said))):
+            if all(map(_is_same, wanted, said[first : last + 1])) and not _is_range_end(said, first, last):
+                start, end = said[first].start, said[last].end
+                if ". " in fact or not _FULL_STOP().search(part, start, end):
+                    yield offset + start, offset + end
+
+
+def _stretches(text: str, wanted: Sequence[_Token], reach: int) -> Iterator[tuple[int, str]]:
+    """Where a match could be, each with its offset: in a long text, the sentences round the fact's longest word."""
+    word = max((token.word[:-1] for token in wanted if not token.value), key=len, default="")
+    if len(word) < 3 or len(text) < _LONG_TEXT:
+        yield 0, text
+        return
+    at = text.find(word)
+    while at >= 0:
+        start = text.rfind(". ", 0, max(at - reach, 0)) + 1
+        end = text.find(". ", at + reach) + 1 or len(text)
+        yield start, text[start:end]
+        at = text.find(word, max(at + 1, end - reach)) if end < len(text) else -1
 
 
 def _may_be_respelt(text: str, fact: str) -> bool:
