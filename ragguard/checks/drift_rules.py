@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby
 from math import sqrt
 from statistics import fmean, stdev
@@ -16,13 +16,13 @@ from ragguard.core.rows import Retrieved
 from ragguard.core.wording import counted, quote
 from ragguard.core.words import is_unspaced, lazy, letters_and_digits, words
 from ragguard.text.citations import without_citations
-from ragguard.text.languages import languages, spoken
+from ragguard.text.languages import FUNCTION_WORDS, likeliest_language, small_words, spoken
 from ragguard.text.markup import broken_characters, read_answer, without_links
 from ragguard.text.negation import is_negated, yes_or_no
 from ragguard.text.refusals import has_refusal, is_pure_refusal, is_small_talk
 from ragguard.text.sentences import LIST_MARK, prose, sentences_of
 from ragguard.text.statements import split_statements
-from ragguard.text.terms import FUNCTION_WORDS, common, terms_in, weight_of
+from ragguard.text.terms import common, terms_in, weight_of
 from ragguard.text.values import Value, find_values, offered_by, offers_of
 
 SHOWN = 160  # characters of a statement
@@ -220,13 +220,11 @@ def _differ_in_language(one: list[str], other: list[str]) -> bool:
         return True
     if script != "LATIN":
         return False
-    ours, theirs = _language_of(one), _language_of(other)
+    ours, theirs = _plain_language(one), _plain_language(other)
     if ours and theirs:
-        return ours != theirs and all(
-            len(_small_words()[it].intersection(side)) < 2 for it, side in ((ours, other), (theirs, one))
-        )
+        return not (_has_small_words(other, ours) or _has_small_words(one, theirs))
     known, unknown = (ours, other) if ours else (theirs, one)
-    small = FUNCTION_WORDS if known == "english" else _small_words().get(known or "", frozenset(unknown))
+    small = FUNCTION_WORDS if known == "english" else small_words().get(known or "", frozenset(unknown))
     is_bare = sum(len(word) > 1 for word in small.intersection(unknown)) < _SMALL_WORDS * len(set(unknown))
     # A translation keeps the names of products and buttons. Terse English is known by its everyday words.
     terms = terms_in(" ".join(unknown))
@@ -234,17 +232,13 @@ def _differ_in_language(one: list[str], other: list[str]) -> bool:
     return is_bare and len(unknown) > _BRIEF and is_unlike
 
 
-@cache
-def _small_words() -> dict[str, frozenset[str]]:
-    english = frozenset(word for word in FUNCTION_WORDS if len(word) > 2)  # a shorter one is a word in many languages
-    return {"english": english} | {name: frozenset(it.common) for name, it in languages().items()}
+def _plain_language(said: list[str]) -> str | None:
+    name, count = likeliest_language(Counter(said))
+    return name if count >= _SMALL_WORDS * len(said) and _has_small_words(said, name) else None
 
 
-def _language_of(said: list[str]) -> str | None:
-    """If it is plainly in a known one."""
-    name, small = max(_small_words().items(), key=lambda item: len(item[1].intersection(said)))
-    is_plain = len(small.intersection(said)) >= 2 and sum(map(small.__contains__, said)) >= _SMALL_WORDS * len(said)
-    return name if is_plain else None
+def _has_small_words(said: list[str], language: str) -> bool:
+    return len(small_words()[language].intersection(said)) >= 2
 
 
 def _script(said: list[str]) -> str:

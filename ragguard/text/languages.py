@@ -1,4 +1,4 @@
-"""The words of languages other than English: those in `languages.yaml`, and number words from Unicode's CLDR."""
+"""Which language a text is in, and the words of each: from `languages.yaml`, and numbers from Unicode's CLDR."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from ragguard.core.words import GLUE_WORDS, contains, fold, lowered, words
+from ragguard.core.words import GLUE_WORDS, contains, fold, is_unspaced, lowered, words
 
 _SAMPLE = 20_000  # words, which are plenty to tell a language
 _LEAST_SHARE = 0.04  # of a text's words that must be among a language's commonest
@@ -24,6 +25,21 @@ _SMALL = """zero one two three four five six seven eight nine ten eleven twelve 
     sixteen seventeen eighteen nineteen""".split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
 NUMBER_WORDS = {word: n for n, word in enumerate(_SMALL)} | {word: 20 + 10 * n for n, word in enumerate(_TENS)}
+
+# Grammar: these words say nothing that a source would have to back.
+FUNCTION_WORDS = frozenset(
+    """a an the this that these those there here it its itself they them their theirs themselves he him his
+    she her hers himself herself we us our ours you your yours yourself i me my mine who whom whose which what
+    when where why how whether whichever whatever whenever is am are was were be been being do does did doing
+    done have has had having can could may might must shall should will would ll ve re d s m t don doesn didn
+    isn aren wasn weren hasn haven hadn won couldn shouldn wouldn mustn cannot not no nor never and or but if
+    then else so than as because since while whereas although though unless until once of in on at by for with
+    without within to from into onto out up down off over under about above below across along among around
+    before after behind between beyond during through throughout toward towards upon via per against like such
+    some any all each every both either neither other others another more most less least much many few
+    several own same only just also too very quite rather even still yet already again ever etc e g eg ie yes
+    please non none nothing nobody unable thereby whereby despite besides versus vs""".split()
+)
 
 _SPOKEN = ContextVar("language", default="english")
 spoken = _SPOKEN.get  # whatever caches a result that depends on it must have it in the key
@@ -124,16 +140,28 @@ def number_words(language: Language) -> dict[str, int]:
     return found | {"hundert": 100} if language.code == "de" else found
 
 
+@cache
+def small_words() -> dict[str, frozenset[str]]:
+    """Those by which each language is known. In a script without spaces they are characters."""
+    english = frozenset(word for word in FUNCTION_WORDS if len(word) > 2)  # a shorter one is a word in many languages
+    return {"english": english} | {name: frozenset(it.common) for name, it in languages().items()}
+
+
+def likeliest_language(counts: Counter[str]) -> tuple[str, int]:
+    """The language whose small words are the most frequent among these, and how often they occur."""
+    found = {name: sum(counts[word] for word in small & counts.keys()) for name, small in small_words().items()}
+    return max(found.items(), key=itemgetter(1))
+
+
 def detect_language(texts: Iterable[str]) -> str:
-    """The language whose commonest words are the most frequent in `texts`. It is English where none stands out."""
+    """The language of `texts`. It is English where no other stands out."""
     counts: Counter[str] = Counter()
     characters: Counter[str] = Counter()
     for text in texts:
         counts.update(words(text[:_SAMPLE]))
-        characters.update("" if text.isascii() else text[:_SAMPLE])
+        characters.update("" if text.isascii() else filter(is_unspaced, text[:_SAMPLE]))
         if counts.total() > _SAMPLE:
             break
-    found = {"english": max(sum(counts[word] for word in GLUE_WORDS - {"a", "as"}), _LEAST_SHARE * counts.total())}
-    for name, language in languages().items():
-        found[name] = sum((counts if language.is_spaced else characters)[word] for word in language.common)
-    return max(found, key=found.__getitem__)
+    name, count = likeliest_language(counts | characters)
+    glue = sum(counts[word] for word in GLUE_WORDS - {"a", "as"})  # "Send it to MIT" has only these to show for English
+    return name if count > max(glue, _LEAST_SHARE * counts.total()) else "english"

@@ -1,6 +1,6 @@
 # What the checks know of languages other than English. Entries are in lower case, and a comma parts them.
 #   code       its CLDR locale, from which the number words come
-#   common     frequent words, or characters, by which `init` knows the language
+#   common     frequent words, or characters, by which the language is known
 #   negations  a refusal holds one of these
 #   refusals, referrals, courtesies   a clause that holds one declines, sends the customer elsewhere, or is polite
 #   sources    what an answer calls its documents; after a refusal, a clause with one says only what they cover

@@ -12,26 +12,11 @@ from pathlib import Path
 from sys import intern
 
 from ragguard.core.words import lazy, words
-from ragguard.text.languages import NUMBER_WORDS, languages, spoken
+from ragguard.text.languages import FUNCTION_WORDS, NUMBER_WORDS, languages, spoken
 
 COMMON_TERMS = Path(__file__).with_name("common_terms.txt")  # commonest first; benchmarks/fit_judges.py writes it
 _RANKS, _WEIGHTS = (100, 300, 1000, 3000), (4, 6, 8, 10, 12)  # in tenths, which add up alike in any order
 _MOST_REMEMBERED = 200_000
-
-# Grammar: these words say nothing that a source would have to back.
-FUNCTION_WORDS = frozenset(
-    """a an the this that these those there here it its itself they them their theirs themselves he him his
-    she her hers himself herself we us our ours you your yours yourself i me my mine who whom whose which what
-    when where why how whether whichever whatever whenever is am are was were be been being do does did doing
-    done have has had having can could may might must shall should will would ll ve re d s m t don doesn didn
-    isn aren wasn weren hasn haven hadn won couldn shouldn wouldn mustn cannot not no nor never and or but if
-    then else so than as because since while whereas although though unless until once of in on at by for with
-    without within to from into onto out up down off over under about above below across along among around
-    before after behind between beyond during through throughout toward towards upon via per against like such
-    some any all each every both either neither other others another more most less least much many few
-    several own same only just also too very quite rather even still yet already again ever etc e g eg ie yes
-    please non none nothing nobody unable thereby whereby despite besides versus vs""".split()
-)
 
 # Words with which an answer frames, links or softens what it says. Sources seldom share them, true or not.
 _FRAMING = frozenset(

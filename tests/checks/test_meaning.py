@@ -313,6 +313,8 @@ def test_the_suites_language_adds_number_words_with_no_unit():
 @pytest.mark.parametrize(("language", "text"), table("""
     english ; How do I return a parcel? Take it to the shop.
     english ; SKU 12, 13, 14
+    english ; Send it to MIT.
+    english ; Can you help when our die breaks?
     german ; Wie kann ich die Ware zurückgeben? Das ist kostenlos.
     french ; Comment retourner un colis ? Vous le déposez dans une boutique.
     spanish ; ¿Cómo puedo devolver el paquete? Es gratis en la tienda.
