@@ -18,7 +18,7 @@ import scripted_edits
 from agreement import faithful
 from processes import ENVIRONMENT, RAGGUARD, read_rows, write_rows
 from ragguard.checks.documents import as_read
-from ragguard.core.drift import Revision
+from ragguard.core.judging import Revision
 from ragguard.core.rows import Document
 from ragguard.core.settings import EMBEDDINGS, Suite
 from ragguard.judges import nli as nli_judge

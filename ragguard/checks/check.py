@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NoReturn, TypeVar
 
 from msgspec import Struct
 
-from ragguard.core.drift import Accepted, DriftJudge
-from ragguard.core.judging import Claim, Judge, Judgement
+from ragguard.core.drift import Accepted
+from ragguard.core.judging import Claim, DriftJudge, Judge, Judgement
 from ragguard.core.metrics import Metric
 from ragguard.core.results import Reason, Score
 from ragguard.core.rows import Case, Document, Retrieved

@@ -12,20 +12,10 @@ from msgspec import Struct, structs
 from ragguard.checks.check import Context, Trace, unmade
 from ragguard.checks.drift_rules import SHOWN, Answer, backed_share, faults, source_terms
 from ragguard.checks.grounding import Grounding
-from ragguard.core.drift import (
-    CITATION,
-    DRIFT,
-    DRIFT_RULES,
-    Accepted,
-    ChangedClaim,
-    ChangedClaims,
-    KeptAnswer,
-    Revision,
-    with_score,
-)
+from ragguard.core.drift import CITATION, DRIFT, DRIFT_RULES, Accepted, KeptAnswer, with_score
 from ragguard.core.errors import RunError
 from ragguard.core.ids import digest
-from ragguard.core.judging import Claim, NoVerdict
+from ragguard.core.judging import ChangedClaim, ChangedClaims, Claim, NoVerdict, Revision
 from ragguard.core.results import PASSED, Reason, Sample, Score
 from ragguard.core.rows import Case, Document, Retrieved
 from ragguard.core.rules import rule_of

@@ -1,15 +1,13 @@
-"""The accepted answers: as they are stored, as the drift check is handed them, and what it asks of its judge."""
+"""The accepted answers: as they are stored, and as the drift check is handed them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 
 from msgspec import Struct, structs
 
 from ragguard.core.ids import digest
-from ragguard.core.judging import NoVerdict
 from ragguard.core.results import Outcome, Sample, Score
-from ragguard.core.rows import Retrieved
 from ragguard.core.rules import rule_of
 
 DRIFT, CITATION = "drift", "citation"  # the checks' names
@@ -62,26 +60,6 @@ class Accepted(Struct, frozen=True, gc=False):
     @property
     def answers(self) -> tuple[str, ...]:
         return self.kept.answers if self.kept else ()
-
-
-class Revision(Struct, frozen=True, gc=False):
-    """The accepted answers to a question and a new one, as the customer sees them, with the new one's documents."""
-
-    old: tuple[str, ...]
-    new: str
-    documents: Sequence[Retrieved]
-    question: str = ""
-
-
-class ChangedClaim(Struct, frozen=True, gc=False):
-    new: str
-    old: str | None  # the statement whose place it took, if any
-    backed: bool | None  # by the documents, if the judge looked
-
-
-# Of a revision, the statements that contradict the old answers, or follow from neither them nor the documents.
-ChangedClaims = tuple[ChangedClaim, ...] | NoVerdict
-DriftJudge = Callable[[Sequence[Revision]], list[ChangedClaims]]
 
 
 def with_score(sample: Sample, name: str, score: Score | None, rules: Collection[str]) -> Sample:

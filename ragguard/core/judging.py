@@ -1,8 +1,8 @@
-"""What the checks ask of a faithfulness judge. The judges themselves are in `ragguard.judges`."""
+"""What the checks ask of a judge, of faithfulness or of drift. The judges themselves are in `ragguard.judges`."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -48,3 +48,23 @@ class Judge(Protocol):
 
     def close(self) -> None:
         """Release what the judge holds, and save what it learnt."""
+
+
+class Revision(Struct, frozen=True, gc=False):
+    """The accepted answers to a question and a new one, as the customer sees them, with the new one's documents."""
+
+    old: tuple[str, ...]
+    new: str
+    documents: Sequence[Retrieved]
+    question: str = ""
+
+
+class ChangedClaim(Struct, frozen=True, gc=False):
+    new: str
+    old: str | None  # the statement whose place it took, if any
+    backed: bool | None  # by the documents, if the judge looked
+
+
+# Of a revision, the statements that contradict the old answers, or follow from neither them nor the documents.
+ChangedClaims = tuple[ChangedClaim, ...] | NoVerdict
+DriftJudge = Callable[[Sequence[Revision]], list[ChangedClaims]]

@@ -18,10 +18,11 @@ from ragguard.gate.diff import SuiteDiff
 from ragguard.gate.edits.corpus import RELATED, CorpusDiff, Placed, diff_since
 from ragguard.gate.snapshot import Snapshots
 from ragguard.targets.search import Search
-from ragguard.text.compare import likeness, sentences_of
+from ragguard.text.compare import likeness
 from ragguard.text.facts import holds_fact, overlaps
 from ragguard.text.languages import reading_as
 from ragguard.text.markup import rendered
+from ragguard.text.sentences import sentences_of
 from ragguard.text.terms import terms_in
 
 Probe = Callable[[str], Sequence[Retrieved]]  # built-in search's ranking for a question, before min_score cuts it

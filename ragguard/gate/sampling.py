@@ -17,9 +17,9 @@ from ragguard.checks.check import Context
 from ragguard.checks.documents import Cut
 from ragguard.checks.scoring import Scorer
 from ragguard.core import limits
-from ragguard.core.drift import Accepted, DriftJudge
+from ragguard.core.drift import Accepted
 from ragguard.core.errors import Problem, errors_in
-from ragguard.core.judging import Judge
+from ragguard.core.judging import DriftJudge, Judge
 from ragguard.core.results import Result, Run, grouped, share, typical
 from ragguard.core.rows import Case, Reply
 from ragguard.core.settings import OwnCheck, Suite

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING
 from ragguard.checks.drift import Drift
 from ragguard.checks.drift_rules import Answer
 from ragguard.checks.grounding import Grounding
-from ragguard.core.drift import ChangedClaim, ChangedClaims, DriftJudge, Revision
-from ragguard.core.judging import Claim, NoVerdict
+from ragguard.core.judging import ChangedClaim, ChangedClaims, Claim, DriftJudge, NoVerdict, Revision
 from ragguard.core.rows import Retrieved
 from ragguard.core.settings import Suite
 from ragguard.core.words import lazy, words
-from ragguard.text.changes import replacements
-from ragguard.text.compare import Change, Sentences, agree, conflicts, likeness
+from ragguard.text.changes import Change, replacements
+from ragguard.text.compare import Sentences, agree, conflicts, likeness
 from ragguard.text.negation import SUPPOSITIONS, Clause, affirms, clauses_of, is_negated, stance
 from ragguard.text.refusals import has_refusal
 from ragguard.text.sentences import sentences_of

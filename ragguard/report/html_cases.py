@@ -21,7 +21,7 @@ from ragguard.report.case_words import MOST_MARKS, Piece, Span, phrase_spans, pi
 from ragguard.report.figures import METRIC_NAMES
 from ragguard.report.findings import SECTIONS, Findings, Group, section_of
 from ragguard.report.markup import Content, Markup, opening, tag
-from ragguard.text.compare import differing_spans
+from ragguard.text.changes import differing_spans
 
 LONGEST_TEXT = 10_000
 

@@ -15,24 +15,10 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from ragguard.text.changes import (
-    Change,
-    Sentence,
-    changes,
-    changes_between,
-    differing_spans,
-    sentence_likeness,
-    states,
-    word_diff,
-)
+from ragguard.text.changes import Change, Sentence, changes, changes_between, sentence_likeness, states
 from ragguard.text.negation import is_as_negative
 from ragguard.text.sentences import sentences_of
 from ragguard.text.terms import cosine, stems_of, terms_in, words_of
-
-__all__ = [
-    "Change", "Pair", "changes", "compare", "compare_sentences", "differing_spans", "likeness", "sentences_of",
-    "word_diff",
-]  # fmt: skip
 
 RELATED = 0.5  # the likeness from which two sentences are a pair
 _CONTAINED = 0.75  # the share of a sentence's terms that show it inside another

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from ragguard.checks.drift import Drift
 from ragguard.checks.drift_compare import from_first_difference
 from ragguard.checks.grounding import Grounding
-from ragguard.core.drift import Revision
-from ragguard.core.judging import NoVerdict
+from ragguard.core.judging import NoVerdict, Revision
 from ragguard.core.rows import Retrieved
 from ragguard.core.settings import Suite
 from ragguard.judges.drift import MOST_SENTENCES, changed_claims, open_drift_judge

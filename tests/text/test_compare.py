@@ -2,8 +2,10 @@ import random
 
 import pytest
 
-from ragguard.text.compare import changes, compare, compare_sentences, differing_spans, likeness, sentences_of
+from ragguard.text.changes import changes, differing_spans
+from ragguard.text.compare import compare, compare_sentences, likeness
 from ragguard.text.languages import reading_as
+from ragguard.text.sentences import sentences_of
 
 
 def kinds(old, new):

@@ -18,7 +18,8 @@ from ragguard.core.wording import quote, quote_all
 from ragguard.core.words import words
 from ragguard.gate.edits.corpus import NEAR_COPY, CorpusDiff, diff_since, terms_but_figures, without_figures
 from ragguard.gate.snapshot import Snapshots
-from ragguard.text.compare import Change, Pair
+from ragguard.text.changes import Change
+from ragguard.text.compare import Pair
 from ragguard.text.facts import holds_fact, overlaps
 from ragguard.text.markup import rendered
 from ragguard.text.terms import stems_of, terms_in, words_of

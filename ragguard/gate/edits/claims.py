@@ -18,9 +18,11 @@ from ragguard.core.wording import quote
 from ragguard.core.words import lazy, words
 from ragguard.gate.edits.corpus import NEAR_COPY, RELATED, CorpusDiff, Placed, terms_but_figures
 from ragguard.gate.edits.outlines import garbled_lines, lost
-from ragguard.text.compare import Change, Pair, changes, likeness, sentences_of
+from ragguard.text.changes import Change, changes
+from ragguard.text.compare import Pair, likeness
 from ragguard.text.markup import Span
 from ragguard.text.negation import is_negated
+from ragguard.text.sentences import sentences_of
 from ragguard.text.terms import names_in, stems_of, terms_in, terms_of
 from ragguard.text.values import find_values
 

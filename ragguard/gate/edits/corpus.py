@@ -21,9 +21,11 @@ from ragguard.gate.edits.outlines import Index, Outliner, Successors, code_lines
 from ragguard.gate.snapshot import Snapshot
 from ragguard.load.formats import format_of
 from ragguard.system.tree import Tree
-from ragguard.text.compare import Pair, changes, compare_sentences, likeness, sentences_of, word_diff
+from ragguard.text.changes import changes, word_diff
+from ragguard.text.compare import Pair, compare_sentences, likeness
 from ragguard.text.facts import holds_fact
 from ragguard.text.negation import is_negated
+from ragguard.text.sentences import sentences_of
 from ragguard.text.terms import terms_in
 from ragguard.text.values import blanked, find_values
 

@@ -12,7 +12,8 @@ from math import sqrt
 from ragguard.core.judging import Claim
 from ragguard.core.results import Statement
 from ragguard.core.words import contains, fold, lazy
-from ragguard.text.compare import Change, compare
+from ragguard.text.changes import Change
+from ragguard.text.compare import compare
 from ragguard.text.facts import holds_fact
 from ragguard.text.negation import stance, yes_or_no
 from ragguard.text.sentences import sentences
