@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -29,12 +28,11 @@ _DOCUMENTS_WORDS = (
 )
 _FILE_NAME = r"(?:\S+|[\w ./()-]+)\.(?:mdx?|html?|pdf|docx|pptx|rst|txt|csv|json)"
 _CHUNK_LABEL = r"(?im)^(?:\[(?:source: )?([^\[\]\n]{1,200})\]:?\s|source: (.{1,200})\n)"
-_PIECE_TYPES = ("text", "token", "chunk", "delta", "content", "answer")
 _TOOL_RESULTS_NAMES = ("intermediate_steps", "tool_results", "tool_outputs", "tool_result", "tool_output")
-_TEXT_NAMES = ("page_content", "text", "content")
-_ANSWERING = ("ai", "assistant", "aimessagechunk", "chatbot", "model")
+TEXT_NAMES = ("page_content", "text", "content")
+ANSWERING = ("ai", "assistant", "aimessagechunk", "chatbot", "model")
 _TOOLS = ("tool", "function", "toolmessagechunk")
-_ROLES = (*_ANSWERING, *_TOOLS, "human", "user", "system")
+_ROLES = (*ANSWERING, *_TOOLS, "human", "user", "system")
 _REASON_NAMES = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "reason")
 _REASON_HOLDERS = (
     *("choices", "candidates", "generations", "messages", "message", "kwargs", "raw", "data"),
@@ -43,7 +41,6 @@ _REASON_HOLDERS = (
 _CUT_FLAGS = ("cut_off", "truncated", "is_truncated", "stopped_limit")
 _CUT_REASONS = ("length", "max_tokens", "max_output", "model_length", "model_context", "content_filter")
 ELLIPSES = ("...", "…", "[...]", "[…]")  # with which a snippet ends
-MOST_PIECES = 1_000_000  # of one stream
 
 
 class UnreadableError(Exception):
@@ -102,7 +99,7 @@ def role_of(value: Any) -> str | None:
 def latest_turn(value: Any) -> list[Any]:
     """The messages of an agent's state that follow the last question. Anthropic gives tools' results a user's role."""
     messages = listed(field(value, "messages"))
-    asked = [at for at, it in enumerate(messages) if role_of(it) in ("human", "user") and not _results_in(it)]
+    asked = [at for at, it in enumerate(messages) if role_of(it) in ("human", "user") and not results_in(it)]
     return messages[asked[-1] + 1 :] if asked else messages
 
 
@@ -124,11 +121,11 @@ def answer_of(value: Any) -> Any:
         return choices[0]
     if isinstance(field(value, "messages"), list):
         last = (latest_turn(value) or [None])[-1]
-        if role_of(last) not in _ANSWERING or field(last, "tool_calls"):
+        if role_of(last) not in ANSWERING or field(last, "tool_calls"):
             raise UnreadableError("its messages do not end with an answer")
         return last
     message = field(value, "message")
-    return message if role_of(message) in _ANSWERING else None
+    return message if role_of(message) in ANSWERING else None
 
 
 def as_text(answer: Any) -> Any:
@@ -208,7 +205,7 @@ def as_document(value: Any, depth: int = 3) -> Any:
     known = {
         # Frameworks make up a fresh id on every run, so one that the user gave comes first.
         "id": first((field(metadata, "id", "doc_id"), own_id)),
-        "text": node.get_content() if hasattr(node, "get_content") else field(node, *_TEXT_NAMES),
+        "text": node.get_content() if hasattr(node, "get_content") else field(node, *TEXT_NAMES),
         "score": field(value, "score"),
     }
     small = {key: it for key, it in plain.items() if not is_collection(it)}  # as an embedding is not
@@ -217,7 +214,7 @@ def as_document(value: Any, depth: int = 3) -> Any:
 
 def tool_results(value: Any) -> list[dict[str, Any]]:
     """What an agent's tools gave it since the last question, each as a document that is only evidence."""
-    results = [it for step in (*latest_turn(value), *listed(field(value, "new_items"))) for it in _results_in(step)]
+    results = [it for step in (*latest_turn(value), *listed(field(value, "new_items"))) for it in results_in(step)]
     calls = listed(field(value, "tool_calls", "tools_used"))  # whose arguments are the model's own, and prove nothing
     results += [(field(call, "tool", "name"), field(call, "result", "output", "response")) for call in calls]
     steps = field(value, *_TOOL_RESULTS_NAMES)
@@ -227,7 +224,7 @@ def tool_results(value: Any) -> list[dict[str, Any]]:
     return [document for name, output in results for document in as_evidence(name, output)]
 
 
-def _results_in(step: Any) -> list[tuple[Any, Any]]:
+def results_in(step: Any) -> list[tuple[Any, Any]]:
     """The tools' names and outputs in one message, or in one item of a run."""
     if role_of(step) in _TOOLS:
         return [(field(step, "name"), field(step, "content", "tool_call_results"))]
@@ -278,11 +275,11 @@ def tokens_of(value: Any) -> int | None:
     return sum(n for usage in usages if type(n := field(usage, "total_tokens")) is int) or None
 
 
-def reply_parts(result: Any, drain: Callable[[Any], Iterable[Any]] = iter) -> dict[str, Any]:
-    """The reply as a `command` app would give it. `drain` gives a stream's items. Raises UnreadableError."""
+def reply_parts(result: Any, read_stream: Callable[[Any], Any] | None = None) -> dict[str, Any]:
+    """The reply as a `command` app would give it. Only a function's needs `read_stream`. Raises UnreadableError."""
     if result is None or isinstance(result, str):
         return {"answer": result}
-    result = _as_record(result, drain)
+    result = _as_record(result, read_stream)
     if error := field(result, "error"):
         return {"error": error}
     answer, documents = answer_of(result), documents_of(result)
@@ -295,7 +292,7 @@ def reply_parts(result: Any, drain: Callable[[Any], Iterable[Any]] = iter) -> di
     cut_off = any(map(is_cut_off, (result, answering, answer)))
     is_envelope = not isinstance(as_text(answer), str) and answer_key(answer)
     if is_stream(answer) or has(answer, "response_gen") or is_envelope:
-        inner = reply_parts(answer, drain)
+        inner = reply_parts(answer, read_stream)
         if "error" in inner:
             return inner
         answer, documents = inner["answer"] or [], first((documents, inner["retrieved"]))
@@ -325,144 +322,21 @@ def _answer_beside(result: Any, documents: Any) -> str | None:
             f"it has neither an answer nor retrieved, only {keys or 'a bare ' + type(result).__name__}"
         )
     for key, value in fields(result).items():
-        if key != documents_key(result) and (is_stream(value) or role_of(value) in _ANSWERING):
+        if key != documents_key(result) and (is_stream(value) or role_of(value) in ANSWERING):
             raise UnreadableError(f"it seems to be under {key!r}; return it as answer")
     said = None if has(result, "retrieved") else field(result, "text", "message")
     return said if isinstance(said, str) else None
 
 
-def _as_record(result: Any, drain: Callable[[Any], Iterable[Any]]) -> Any:
+def _as_record(result: Any, read_stream: Callable[[Any], Any] | None) -> Any:
     if type(result) is tuple and len(result) > 1 and not all(isinstance(part, str) for part in result):
         said = result[isinstance(result[0], list)]
         if isinstance(said, str) or is_stream(said) or role_of(said):
             lists = (part for part in result if isinstance(part, list) and _may_be_documents("", part))
             more = first(part for part in result if isinstance(part, Mapping) and part is not said) or {}
             return {"documents": first(lists), **more, "answer": said}
-    if is_stream(result):
-        return _joined(drain(result))
     if isinstance(result, list) or type(result) is tuple:
         ends_in_answer = result and role_of(result[-1]) in ("ai", "assistant")
         return {"messages": list(result)} if ends_in_answer else {"retrieved": result}
-    if not isinstance(result, Mapping) and "response_gen" in dir(result):  # LlamaIndex fills in the rest as it ends
-        if not (said := field(result, "response_txt")):
-            waits = getattr(result, "achat_stream", None) is not None
-            said = _joined(drain(result.async_response_gen() if waits else result.response_gen or ())).get("answer")
-        if not (said or field(result, "response")):
-            raise UnreadableError("its stream is empty")
-        return {"answer": said or result.response, "retrieved": documents_of(result)}
-    return result
-
-
-class StreamReader:
-    """Drains a function's streams, within limits. `wait_for` runs an awaitable on the app's event loop."""
-
-    def __init__(self, wait_for: Callable[[Awaitable[Any]], Any], most_bytes: int) -> None:
-        self.first_token: float | None = None
-        self._wait_for, self._most_bytes = wait_for, most_bytes
-        self._start, self._bytes = time.monotonic(), 0
-
-    def drain(self, stream: Any) -> list[Any]:
-        items: list[Any] = []
-
-        async def drain_async() -> None:
-            async for item in stream:
-                self._keep(item, items)
-
-        if isinstance(stream, AsyncIterator):
-            self._wait_for(drain_async())
-        else:
-            for item in stream:
-                self._keep(item, items)
-        return items
-
-    def _keep(self, item: Any, items: list[Any]) -> None:
-        if type(item) is tuple and len(item) == 2 and role_of(item[0]):  # LangGraph's (message, metadata)
-            item = item[0]
-        elif isinstance(item, Mapping) and len(item) == 1:  # and its {node: update}
-            (update,) = item.values()
-            if isinstance(update, Mapping) and _is_piece(update) and not role_of(update):
-                item = {**update, "whole": True}
-        items.append(item)
-        self._bytes += _size_of(item)
-        if self._bytes > self._most_bytes or len(items) > MOST_PIECES:
-            limit = f"{self._most_bytes >> 20} MiB or {MOST_PIECES:,} pieces"
-            raise UnreadableError(f"its stream is past the limit of {limit}")
-        may_answer = not isinstance(item, Mapping) or field(item, *ANSWER_NAMES)
-        if self.first_token is None and may_answer and _is_piece(item):
-            self.first_token = time.monotonic() - self._start
-
-
-def _size_of(item: Any, depth: int = 6) -> int:
-    """The bytes of text in a stream's item. LlamaIndex repeats the whole answer beside each delta."""
-    if isinstance(item, (str, bytes)):
-        return len(item.encode("utf-8", "replace") if isinstance(item, str) else item)
-    inner = list(item.values()) if isinstance(item, Mapping) else listed(item)
-    inner = inner or [field(item, "delta", "choices", *_TEXT_NAMES)]
-    return sum(_size_of(it, depth - 1) for it in inner if depth and it is not None)
-
-
-def _is_piece(item: Any) -> bool:
-    """Whether an item of a stream is part of a reply, and not a document."""
-    if isinstance(item, str) or role_of(item) or has(item, "delta") or has(item, "choices"):
-        return True
-    if not isinstance(item, Mapping) or has(item, "id"):
-        return False
-    named = answer_key(item) not in (None, "content", "data") or documents_key(item)
-    return bool(named) or has(item, "messages") or has(item, "error") or item.get("type") in _PIECE_TYPES
-
-
-def _is_event(item: Any) -> bool:
-    """Whether it is an app's own event that holds none of the answer, such as {"type": "sources"} or "done"."""
-    is_typed = isinstance(item, Mapping) and isinstance(item.get("type"), str) and item["type"] not in _PIECE_TYPES
-    return is_typed and not (role_of(item) or any(key in item for key in ("id", "text", "delta", "choices")))
-
-
-def _joined(stream: Iterable[Any]) -> dict[str, Any]:
-    """A stream of documents, or of an answer's pieces, as one result."""
-    items = list(stream)
-    if not any(map(_is_piece, items)):
-        return {"retrieved": items or None}
-    whole: dict[str, Any] = {"cut_off": any(map(is_cut_off, items[-3:]))}  # its usage may follow the last piece
-    said: list[str] = []
-    for item in items:
-        if isinstance(item, Mapping) and not (role_of(item) or has(item, "choices") or has(item, "type")):
-            _merge_piece(whole, item, said)
-        elif _is_event(item):
-            kind = item["type"]
-            held = field(item, kind, "data", "content", "message")
-            whole.update({key: item[key] for key in [documents_key(item)] if key})
-            whole[kind] = held or kind if kind == "error" else held
-        elif not _is_piece(item):
-            whole.setdefault("retrieved", []).extend(item if isinstance(item, list) else [item])
-        elif role_of(item) not in (None, *_ANSWERING):  # what came before a tool's result was not the answer
-            said = []
-            whole.setdefault("tool_results", []).extend(({"name": name}, it) for name, it in _results_in(item))
-            if is_collection(artifact := field(item, "artifact")):
-                whole.setdefault("retrieved", []).extend(artifact)
-        else:
-            said.append(_piece_text(item))
-            whole["tokens"] = whole.get("tokens", 0) + (tokens_of(item) or 0)
-    if said and not "".join(said).strip() and not whole["cut_off"]:
-        raise UnreadableError("its stream holds no text")
-    return {**whole, "answer": "".join(said)} if said else whole
-
-
-def _piece_text(item: Any) -> str:
-    text = as_text(first((field(item, "delta"), *listed(field(item, "choices"))[:1], item)))
-    if not isinstance(text, str) and not (role_of(item) or has(item, "choices")):
-        raise UnreadableError(f"its stream holds a {type(item).__name__} with no text")
-    return text if isinstance(text, str) else ""
-
-
-def _merge_piece(whole: dict[str, Any], piece: Mapping[str, Any], said: list[str]) -> None:
-    """Add a dict from a stream to `whole` and `said`. A chain adds to the answer; a graph restates it."""
-    answer_name = answer_key(piece)
-    for key, value in piece.items():
-        if key != answer_name:
-            adds = hasattr(piece, "__add__") or (key == "messages" and piece.get("whole"))
-            are_lists = isinstance(value, list) and isinstance(whole.get(key), list)
-            whole[key] = whole[key] + value if adds and are_lists else value
-    if answer_name is not None:
-        text = _piece_text(piece[answer_name])
-        restates = piece.get("whole") or (len(piece) > 1 and not hasattr(piece, "__add__") and said == [text])
-        said[0 if restates else len(said) :] = [text]
+    is_streamed = is_stream(result) or (not isinstance(result, Mapping) and "response_gen" in dir(result))
+    return read_stream(result) if read_stream and is_streamed else result

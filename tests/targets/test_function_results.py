@@ -5,10 +5,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from ragguard.core.reply_parts import StreamReader, UnreadableError, reply_parts
+from ragguard.targets.worker import StreamReader, parts
 
 DOCUMENTS = [{"id": "hours", "text": "We open at ten."}]
 THINKING = {"type": "thinking", "thinking": "Nine?"}
+
+
+def reply_parts(result):
+    return parts.reply_parts(result, StreamReader(None, 1000).read)
 
 
 def openai_chunk(text):
@@ -35,7 +39,7 @@ def openai_chunk(text):
     ],
 )
 def test_the_whole_answer_is_read_with_its_documents(make):
-    reply = reply_parts(make(), StreamReader(None, 1000).drain)
+    reply = reply_parts(make())
     assert (reply["answer"], reply["retrieved"]) == ("At ten.", DOCUMENTS)
 
 
@@ -52,8 +56,8 @@ def test_the_whole_answer_is_read_with_its_documents(make):
     ],
 )
 def test_an_answer_that_cannot_be_read_is_an_error(make):
-    with pytest.raises(UnreadableError):
-        reply_parts(make(), StreamReader(None, 1000).drain)
+    with pytest.raises(parts.UnreadableError):
+        reply_parts(make())
 
 
 def test_an_error_event_in_a_stream_is_the_replys_error():

@@ -11,6 +11,7 @@ from ragguard.core.errors import InputError
 from ragguard.core.reply_parts import reply_parts
 from ragguard.core.rows import Retrieved
 from ragguard.targets.live import read_reply
+from ragguard.targets.worker import StreamReader
 
 OPEN = "We open at ten."
 
@@ -140,7 +141,7 @@ def test_a_stream_stops_at_the_size_limit(run):
     ],
 )
 def test_a_result_that_says_it_was_cut_off(result):
-    reply = read_reply(reply_parts(result), 0)
+    reply = read_reply(reply_parts(result, StreamReader(None, 1000).read), 0)
     assert (reply.answer, reply.cut_off) == ("At", True)
 
 
@@ -197,7 +198,7 @@ UNSCORED, SCORED = [Retrieved("hours", OPEN)], [Retrieved("hours", OPEN, 0.5)]
     ],
 )
 def test_result_shapes(result, answer, retrieved):
-    reply = read_reply(reply_parts(result), 0)
+    reply = read_reply(reply_parts(result, StreamReader(None, 1000).read), 0)
     assert (reply.answer, reply.retrieved) == (answer, retrieved)
 
 
