@@ -244,9 +244,8 @@ def _outcome_chart(suite: str, cases: Sequence[CaseResult]) -> Markup | None:
         rows.append(tag("p", f"{counted(len(unseen), 'more topic')} can be chosen in the list below.", class_="quiet"))
     kinds = {*map(_kind, cases), *_kinds_before(cases)}
     legend = (tag("li", name, class_=kind) for kind, name in _OUTCOMES.items() if kind in kinds)
-    caption = tag(
-        "figcaption", tag("h3", "Outcomes by topic" if ranked else "Outcomes"), tag("ul", legend, class_="legend")
-    )
+    title = tag("h3", "Outcomes by topic" if ranked else "Outcomes")
+    caption = tag("figcaption", title, tag("ul", legend, class_="legend"))
     more = _folded(counted(len(ranked) - OPEN_TOPICS, "more topic"), rows[OPEN_TOPICS:])
     return tag("figure", caption, row(tag("strong", "All cases"), cases), rows[:OPEN_TOPICS], more, class_="chart")
 

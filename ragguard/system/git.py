@@ -295,7 +295,7 @@ class CommitFiles(ExitStack):
             git = subprocess.Popen(command, cwd=where, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
             self._readers[where] = git
             self.callback(git.communicate)
-            self.callback(git.kill)
+            self.callback(git.kill)  # which runs first
         reader = self._readers[repository.root]
         reader.stdin.write(f"{blob}\n".encode())
         reader.stdin.flush()

@@ -164,7 +164,8 @@ class _Round:
         except StartError as error:
             self._down = self._down or str(error)
             return [self._abandoned(turns)] * times
-        plays, all_outages = [it for it, _ in played], all(isinstance(error, OutageError) for _, error in played)
+        plays = [replies for replies, _ in played]
+        all_outages = all(isinstance(error, OutageError) for _, error in played)
         last_error = plays[-1][0].error  # an app that answered one turn is not down
         self._recent_errors.append(last_error)
         if last_error and (all_outages or list(self._recent_errors).count(last_error) == SAME_ERROR_STREAK):

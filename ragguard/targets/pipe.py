@@ -30,8 +30,8 @@ class Program:
         self._commands = list(commands)  # the one in use, and then those to fall back on
         self._pipe: _Pipe | None = None
         self._first_failure = self._given_up = ""
-        self._lock, self._queue, self._door = threading.Lock(), threading.Lock(), threading.Lock()
-        self._left = threading.Condition()
+        self._lock = threading.Lock()  # over the process in use
+        self._queue, self._door, self._left = threading.Lock(), threading.Lock(), threading.Condition()  # see `_turn`
         self._in_flight = 0
 
     def request(self, request: dict[str, Any], read: Callable[[Any, float], Read], *, probe: bool = False) -> Read:
@@ -65,7 +65,7 @@ class Program:
             with self._left:
                 self._left.wait_for(lambda: not (alone and self._in_flight))
                 self._in_flight += 1
-            if not alone:
+            if not alone:  # else the door stays shut behind it
                 held.close()
             try:
                 yield
@@ -80,7 +80,7 @@ class Program:
             if self._pipe and self._pipe.over:
                 ended, self._pipe = self._pipe, None
                 ended.close()
-                if not ended.exited_early:
+                if not ended.exited_early:  # only that suggests the wrong interpreter
                     del self._commands[1:]
                 if ended.start_failure:
                     self._fall_back(ended.start_failure)
@@ -206,7 +206,9 @@ class _Pipe:
         """Give up on this process. A question takes the blame only if no other was in flight."""
         message = f"{self._who} {what}{self.last_words()}"
         for question in suspects:
-            question.is_suspect, question.failure = True, message if len(self._waiting) == 1 else ""
+            question.is_suspect = True
+            if len(self._waiting) == 1:
+                question.failure = message
         self.start_failure = message if at_start else ""
         self.over = True
         self._waiting.clear()

@@ -133,7 +133,8 @@ class Chunked(Ranker):
     def contenders(self, question: str, top_k: int) -> dict[int, float]:
         depth = 4 * top_k
         while True:
-            pieces, best = self._inner.ranked(question, depth), dict[int, float]()
+            pieces = self._inner.ranked(question, depth)
+            best: dict[int, float] = {}
             for at, score in pieces:
                 best.setdefault(self._owners[at], score)
             if len(best) >= top_k or len(pieces) < depth:
