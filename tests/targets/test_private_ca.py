@@ -1,6 +1,8 @@
 """An app on this machine whose certificate no public authority has signed."""
 
+import select
 import shutil
+import socket
 import ssl
 import subprocess
 import threading
@@ -18,6 +20,18 @@ class App(BaseHTTPRequestHandler):
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
         self.wfile.write(b'HTTP/1.0 200 OK\r\nContent-Length: 18\r\n\r\n{"answer": "Yes."}')
+
+
+class Proxy(BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        self.server.tunnels += 1
+        with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as app:
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
+            other_end = {app: self.connection, self.connection: app}
+            while ready := select.select(list(other_end), [], [], 30)[0]:
+                if not (data := ready[0].recv(65536)):
+                    break
+                other_end[ready[0]].sendall(data)
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +79,17 @@ def reply_with(certificates, monkeypatch):
 )
 def test_a_named_authority_is_trusted(reply_with, variables):
     assert reply_with(**variables).answer == "Yes."
+
+
+def test_a_named_authority_is_trusted_through_a_proxy(reply_with, monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        proxy.tunnels = 0
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.server_port}")
+        assert reply_with(SSL_CERT_FILE="ours/ca.pem").answer == "Yes."
+        assert proxy.tunnels == 1
 
 
 @pytest.mark.parametrize(
