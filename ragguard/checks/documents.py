@@ -331,7 +331,7 @@ def dropped(documents: Sequence[Retrieved], kept: Sequence[str]) -> tuple[Excerp
 def _stretch(text: str, sought: Sequence[str], clues: set[str], length: int) -> str:
     """One stretch of the text, or two where the fact and the closest sentence lie apart."""
     if not (sought or clues) or len(text) <= length:
-        return _head(text, length)
+        return one_line(text, length)
     lowered = text.lower()
     fact = next((at for at in map(lowered.find, sought) if at >= 0), None)
     places = sorted({at for at in (fact, _closest_sentence(lowered, clues)) if at is not None}) or [0]
@@ -339,7 +339,7 @@ def _stretch(text: str, sought: Sequence[str], clues: set[str], length: int) -> 
         del places[1:]
     share = length // len(places)
     starts = (text.find(" ", at - share // 3, at) + 1 or at if at > share // 2 else 0 for at in places)
-    return " ".join("…" * bool(start) + _head(text[start:], share) for start in starts)
+    return " ".join("…" * bool(start) + one_line(text[start:], share) for start in starts)
 
 
 def _closest_sentence(text: str, clues: set[str]) -> int | None:
@@ -347,8 +347,3 @@ def _closest_sentence(text: str, clues: set[str]) -> int | None:
     shared = [(sum(map(it[0].__contains__, clues)), -it.start()) for it in sentences]
     count, start = max(shared, default=(0, 0))
     return -start if count else None
-
-
-def _head(text: str, length: int) -> str:
-    line = one_line(text[: length + 20], length)  # which is enough, unless it is mostly spaces
-    return line if len(line) >= length else one_line(text, length)

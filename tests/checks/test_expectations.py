@@ -159,3 +159,9 @@ def test_evidence_reads_the_same_once_a_large_run_compresses_it():
     assert len(tight.packed) < len(loose.packed)
     assert tight.evidence == loose.evidence
     assert tight.evidence.answer == "Bags go free [d]."
+
+
+@pytest.mark.parametrize("spaces", range(15, 25))
+def test_an_excerpt_that_is_cut_short_says_so(spaces):
+    [shown] = excerpts([Retrieved("a", "Fares" + " " * spaces + "Refundable " * 40)], None)
+    assert shown.text.endswith("…")
