@@ -50,9 +50,7 @@ def _score(expect: Expectations, trace: Trace, judged: list[tuple[Claim, Judgeme
     forbidden = list(forbidden_in(trace, expect, suite))
     if slow := next((reason for reason in forbidden if reason.rule == SLOW_PATTERN), None):
         return Score(False, reasons=(slow,), error=True)
-    # Of several references, the one that the retrieved text backs best is shown.
-    backing = ((_lacking(claim, it, judging(suite).threshold), it) for claim, it in marked if claim.kind == "support")
-    lacking, statements = min(backing, key=lambda it: len(it[0]), default=(list[str](), None))
+    lacking, statements = _best_backed(marked, judging(suite).threshold)
     outcome, reasons = _outcome(expect, trace, suite.fact_in, list(_judges_faults(lacking, marked)), forbidden)
     found_in = next((name_of(it) for it in _as_written(trace) if serves(expect, it, trace.case.question)), None)
     ranked = trace.counted is not None and not expect.unanswerable
@@ -173,6 +171,12 @@ def _claims(trace: Trace, suite: Suite) -> Iterator[Claim]:
             yield claim(without_links(rendered(text)), answer, "reference")
     if expect.rubric and trace.answer and judging(suite).judge == "llm":
         yield claim(expect.rubric, [Retrieved("answer", trace.answer)], "rubric")
+
+
+def _best_backed(marked: _Marked, threshold: float) -> tuple[list[str], tuple[Statement, ...] | None]:
+    """What the retrieved text lacks of the reference that it backs best, and all of that one's statements."""
+    each = [(_lacking(claim, it, threshold), it) for claim, it in marked if claim.kind == "support"]
+    return min(each, key=lambda it: len(it[0])) if each else ([], None)
 
 
 def _lacking(reference: Claim, statements: Sequence[Statement], threshold: float) -> list[str]:

@@ -159,11 +159,12 @@ class _Strict:
         if not values:
             return
         ends = sentence_ends(answer) if citations else []
-        by_sentence = _cited_by_sentence(answer, citations, ends) if citations else {0: self._everywhere}
-        cited_anywhere = tuple(dict.fromkeys(place for citation in citations for place in citation.documents))
+        by_sentence = _cited_by_sentence(answer, citations, ends) if citations else {}
+        cited_anywhere = tuple(place for citation in citations for place in citation.documents)
+        otherwise = tuple(dict.fromkeys(cited_anywhere)) if citations else self._everywhere
         tools = tuple(at for at in self._everywhere if retrieved[at].from_tool)  # which no answer can cite
         for value in _without_echoes(values, self._question, answer, self._settings):
-            cited = by_sentence.get(bisect_right(ends, value.start), cited_anywhere)
+            cited = by_sentence.get(bisect_right(ends, value.start), otherwise)
             yield value, answer[value.start : value.end], tuple(dict.fromkeys(cited + tools))
 
     def _holder(self, value: Value, written: str, places: Places) -> Retrieved | None:

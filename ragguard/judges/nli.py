@@ -98,12 +98,12 @@ def loaded(files: ModelFiles) -> Model:
     entailed = next((places[label] for label in ("entailment", "entailed", "supported") if label in places), None)
     if entailed is None:
         raise ValueError(f"its labels are {', '.join(places) or 'not named'}, and none is entailment")
+    contradicted = places.get("contradiction")
     runner = OnnxModel(files, MOST_TOKENS) if files.weights.suffix == ".onnx" else _TorchModel(files)
 
     def model(pairs: Sequence[Pair]) -> list[Entailment]:
         logits = dict(runner.outputs(pairs))
         chances = (_chances(list(map(float, logits[at]))) for at in range(len(pairs)))
-        contradicted = places.get("contradiction")
         return [Entailment(it[entailed], 0.0 if contradicted is None else it[contradicted]) for it in chances]
 
     return model
@@ -174,7 +174,8 @@ class NliJudge:
         unsettled = (it for it, score in zip(statements, narrow, strict=True) if score.entailed < _SURE)
         wide = iter(self._model([(passage(reading, context), reading.text) for reading, context in unsettled]))
         for (claim, at), score in zip(undecided, narrow, strict=True):
-            claim.doubts[at] = _adjusted(claim, at, score, next(wide) if score.entailed < _SURE else Entailment(0, 0))
+            in_passage = next(wide) if score.entailed < _SURE else Entailment(0.0, 0.0)
+            claim.doubts[at] = _adjusted(claim, at, score, in_passage)
         return weighed
 
 

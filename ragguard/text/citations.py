@@ -62,7 +62,8 @@ def find_citations(answer: str, retrieved: Sequence[Retrieved]) -> list[Citation
     for new in _unbracketed(answer, retrieved):
         if not any(it.start < new.end and new.start < it.end for it in taken):
             found.append(new)
-    found += () if answer.isascii() else _footnotes(answer, retrieved)
+    if not answer.isascii():
+        found += _footnotes(answer, retrieved)
     return sorted(found, key=lambda citation: citation.start)
 
 
@@ -108,7 +109,9 @@ def _unbracketed_marks(answer: str) -> list[re.Match[str]]:
 
 def _unbracketed(answer: str, retrieved: Sequence[Retrieved]) -> Iterator[Citation]:
     """In prose, a name that fits no document is a citation only if it is a file given as the source."""
-    index = _Index(retrieved if (marks := _unbracketed_marks(answer)) else ())
+    if not (marks := _unbracketed_marks(answer)):
+        return
+    index = _Index(retrieved)
     for found in marks:
         kind, written = found.lastgroup, found[found.lastgroup or 0]
         for name, documents in index.read(f"ID:{written}" if kind == "place" else written):

@@ -100,11 +100,16 @@ def holds(folded: str, phrases: Phrases) -> bool:
 def refusing_language(answer: str) -> Language | None:
     """The language of a refusal phrase in `answer`, if it has one."""
     folded = answer.lower() if answer.isascii() else fold(answer)
-    for language in languages().values():
-        for negation in language.negations:  # which are far fewer than its refusals
-            if negation in folded and contains(folded, negation) and holds(folded, language.refusals):
-                return language
+    for negation, language in _negations(folded.isascii()):  # which are far fewer than the refusals
+        if negation in folded and contains(folded, negation) and holds(folded, language.refusals):
+            return language
     return None
+
+
+@cache
+def _negations(in_ascii: bool) -> list[tuple[str, Language]]:
+    """Each language's negations: all of them, or those that a text `in_ascii` can hold."""
+    return [(word, it) for it in languages().values() for word in it.negations if word.isascii() or not in_ascii]
 
 
 @cache

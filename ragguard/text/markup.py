@@ -145,7 +145,8 @@ def _rendered(text: str) -> str:
         block = _FORMULA().sub(_shown, block) if "\\" in block or block.count("$") > 1 else block
         block = _RAISED().sub(lambda tag: tag[1].translate(_RAISE), block) if "</" in block else block
         for piece in _pieces(block):
-            plain = _PLAIN_SPAN().sub(lambda span: span[1] or span[2], piece)
+            has_spans = "**" in piece or "`" in piece
+            plain = _PLAIN_SPAN().sub(lambda span: span[1] or span[2], piece) if has_spans else piece
             if not _has_markup(plain):
                 page.parts.append(plain)
                 continue

@@ -356,7 +356,8 @@ def _clauses(sentence: str, own: Wording, whole: bool = False) -> Iterator[tuple
     """Each `refusal` and `referral` with its place. The first `assertion` is the rest, unless it is read `whole`."""
     at, lower = 0, _lower(sentence)
     while at < len(sentence):
-        start, (kind, at) = at, _opening(lower, at, own)
+        start = at
+        kind, at = _opening(lower, at, own)
         if kind == "filler":
             continue
         if kind == "assertion" and not whole:

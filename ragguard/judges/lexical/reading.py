@@ -25,7 +25,8 @@ _NUMBERING = re.compile(r"^\d\d?(?:[.)] | {1,2}(?=[A-Z][a-z]|STEP))|\b(?i:step) 
 _MOST_SCANNED = 300  # sentences; past this, an index picks the candidates
 _MOST_POSTINGS = 12
 _LONGEST_SENTENCE = 1000  # characters
-_PIECE = re.compile(r"(?s).{1,1000}\Z|.{0,999} |.{1,1000}")  # of one that runs on without a full stop
+# Of a sentence that runs on without a full stop: its rest, or up to the last space that fits, or else all that fits.
+_PIECE = re.compile(rf"(?s).{{1,{_LONGEST_SENTENCE}}}\Z|.{{0,{_LONGEST_SENTENCE - 1}}} |.{{1,{_LONGEST_SENTENCE}}}")
 _MOST_CLOSEST = 3
 
 
@@ -103,9 +104,9 @@ class Context:
 @lru_cache(maxsize=128)  # a support bot retrieves the same few documents again and again
 def _cut(text: str) -> tuple[list[str], list[list[str]]]:
     """The sentences of a document, and the words of each."""
-    texts: list[str] = []
-    for sentence in sentences(text):
-        texts += [sentence] if len(sentence) <= _LONGEST_SENTENCE else map(str.strip, _PIECE.findall(sentence))
+    texts = list(sentences(text))
+    if max(map(len, texts), default=0) > _LONGEST_SENTENCE:
+        texts = [piece.strip() for sentence in texts for piece in _PIECE.findall(sentence)]
     return texts, list(map(words_of, texts))
 
 
@@ -153,8 +154,11 @@ def _read(text: str, said: list[str], terms: set[str], context: Context) -> Read
         terms = context.asked  # "Yes, you can" stands for what was asked
     places, counts = context.overlaps(terms)
     most = max(counts) if counts else 0
-    tied = [place for place, count in zip(places, counts, strict=True) if count == most > 0]
-    closest = sorted(tied, key=lambda place: len(context.words(place)))[:_MOST_CLOSEST] if len(tied) > 1 else tied
+    if most and counts.count(most) == 1:  # as is usual
+        closest = [places[counts.index(most)]]
+    else:
+        tied = [place for place, count in zip(places, counts, strict=True) if count == most > 0]
+        closest = sorted(tied, key=lambda place: len(context.words(place)))[:_MOST_CLOSEST]
     new = terms - context.known
     # The question may name what a statement is about, but it cannot be most of the evidence.
     if len(new & context.asked) * 2 < len(terms):

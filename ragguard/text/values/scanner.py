@@ -126,9 +126,11 @@ def find_values(original: str) -> list[Value]:
     """Every value in `original`, in order. Numbers with no unit are among them, with the kind `number`."""
     text = _comparable(original)
     addresses = find_addresses(text, original)
-    text = blanked(text, [address.span for address in addresses])
+    if addresses:
+        text = blanked(text, [address.span for address in addresses])
     foreign = find_foreign(text, spoken())
-    text = blanked(text, [amount.span for amount in foreign])
+    if foreign:
+        text = blanked(text, [amount.span for amount in foreign])
     values = []
     read_up_to = 0
     for found in _START.finditer("\n" + text):
@@ -136,7 +138,9 @@ def find_values(original: str) -> list[Value]:
         if start >= read_up_to and (value := _read(text, start, original)):
             values.append(value)
             read_up_to = value.end
-    return [_in_context(text, value) for value in sorted(values + addresses + foreign, key=attrgetter("start"))]
+    if addresses or foreign:
+        values = sorted(values + addresses + foreign, key=attrgetter("start"))
+    return [_in_context(text, value) for value in values]
 
 
 def _in_context(text: str, value: Value) -> Value:
@@ -168,8 +172,6 @@ def offered_by(text: str) -> set[Key]:
 
 def blanked(text: str, spans: list[tuple[int, int]]) -> str:
     """`text` with each of `spans`, which are in order, filled with a character that is part of no value."""
-    if not spans:
-        return text
     pieces, at = [], 0
     for start, end in spans:
         pieces += [text[at:start], "|" * (end - start)]
