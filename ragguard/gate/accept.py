@@ -27,6 +27,7 @@ from ragguard.gate.changes import CaseDiff, change_from, is_worse, losses
 from ragguard.gate.diff import BETTER, Diff, compare_case
 from ragguard.gate.edits.outlines import accepted_outlines
 from ragguard.gate.inputs import Options, unknown_case, with_replays_as_live
+from ragguard.gate.matches import may_be_anothers
 from ragguard.gate.noise import case_budget, counts_of, gains_check, has_fallen, has_risen, still_fits
 from ragguard.gate.rows import runs_of
 from ragguard.gate.run import GateRun, open_gate
@@ -240,10 +241,13 @@ class _Planner:
             home, _, key = ((row.before and row.before.renamed_from) or "").partition("/")
             if not found.recorded and (line := self._old.suites.get(home, {}).get(key)):
                 found = compare_case(Result(UNKNOWN_CASE, recorded=line), result, case_budget(run.suite.gate, [line]))
-            line = found.recorded
-            if line and line.suite == name and left.pop(line.id, None):
-                self._keep(name, row.id, line, self._answer_of(line))  # a twin's id may have shifted
-            if not (whole or request.names_case(name, row.id)):
+            line, is_taken = found.recorded, whole or request.names_case(name, row.id)
+            is_in_doubt = line and self._answer_of(line) and may_be_anothers(line, result.case)
+            # A twin's id may have shifted. A line with an answer that may be another's moves only to be renewed.
+            may_move = not is_in_doubt or (is_taken and not request.improved_only)
+            if line and line.suite == name and may_move and left.pop(line.id, None):
+                self._keep(name, row.id, line, self._answer_of(line))
+            if not is_taken:
                 continue
             if row.status == "error":
                 plan.errors += [] if row.quarantine else [(name, row)]

@@ -18,13 +18,13 @@ from ragguard.checks.grounding import Grounding
 from ragguard.core.baseline import Baseline
 from ragguard.core.drift import CITATION, DRIFT, DRIFT_RULES, NO_CITATION, Accepted, KeptAnswer
 from ragguard.core.report import GateChange
-from ragguard.core.results import UNKNOWN_CASE, UNSCORED, Evidence, Reason, Record, Result, Run, typical
+from ragguard.core.results import UNKNOWN_CASE, UNSCORED, Evidence, Reason, Record, Result, Run, grouped, typical
 from ragguard.core.rows import Case, Reply
 from ragguard.core.rules import rule_of
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.wording import counted, quote
-from ragguard.gate.diff import Matches, Runs, is_twin
 from ragguard.gate.inputs import load_rows, load_suite
+from ragguard.gate.matches import Matches, Runs, is_twin, may_be_anothers
 from ragguard.gate.sampling import open_scorer
 from ragguard.gate.snapshot import Snapshot, Snapshots
 from ragguard.system.tree import Tree, WorkingTree
@@ -61,6 +61,8 @@ class AcceptedAnswers:
             checked = {case.conversation for case in rows.values() if case.turn and case.expect}
             for key, case in sorted(rows.items()):
                 line, ours = own.get((suite, key), (None, Accepted()))
+                if (suite, key) in at_base and line and may_be_anothers(line, case):
+                    line, ours = None, Accepted()  # the base knows better which conversation this is
                 if (suite, key) in at_base and not ours.lost:
                     ours = self._against_base((suite, key), line, ours, at_base[suite, key][1])
                 self.by_suite[suite][key] = structs.replace(ours, leads_on=case.conversation in checked)
@@ -121,12 +123,17 @@ def _rewriting(key: _Key, old: Sequence[str], new: Sequence[str], reason: str | 
     return GateChange("expectation", *key, f"the answer {was}", f"the answer {now}{because}")
 
 
-def _accepted(line: Record, baseline: Baseline) -> Accepted:
-    """A line that drift never checked has counts that say nothing of its answer, so it is not held to that."""
+def _accepted(line: Record, baseline: Baseline, rivals: Sequence[Record] = ()) -> Accepted:
+    """A line that drift never checked has counts that say nothing of its answer, so it is not held to that.
+
+    Where the case's line may be any of `rivals`, the answer of any will do.
+    """
     key = line.suite, line.id
     kept = baseline.answers.get(key) if DRIFT in line.checks else None
-    if kept and (rival := baseline.rival_answers.get(key)):  # after a merge, either side will do
-        kept = structs.replace(kept, others=(*kept.others, *rival.answers))
+    others = [baseline.answers.get((it.suite, it.id)) for it in rivals if it is not line]
+    for other in (baseline.rival_answers.get(key), *others):  # after a merge, either side will do
+        if kept and other:
+            kept = structs.replace(kept, others=(*kept.others, *other.answers))
     had_to_cite = bool(line.grounded) and (line.scoring or baseline.scoring) <= _CITED_BY_DEFAULT
     return Accepted(
         kept,
@@ -160,9 +167,24 @@ def _matched(today: Runs, baseline: Baseline, others: set[str], cases: Mapping[s
         known, lines = cases.get(name, {}), baseline.suites[name].values()
         results = (_result(known.get(it.id, UNKNOWN_CASE), baseline.answers.get((name, it.id)), it) for it in lines)
         before[name] = Run(Suite(name), None, {result.id: result for result in results})
-    matches = Matches(before, today)
-    olds = {(name, it.id): matches.earlier(name, it)[1] for name, run in today.items() for it in run.results.values()}
-    return {key: (old.record, _accepted(old.record, baseline)) for key, old in olds.items() if old}
+    matches, found = Matches(before, today), {}
+    unknown = (it.record for run in before.values() for it in run.results.values() if not it.case.question)
+    unclaimed = grouped(unknown, _turn_of)
+    for name, run in today.items():
+        for key, result in run.results.items():
+            old = matches.earlier(name, result)[1]
+            if not old:
+                continue
+            if old.case.question or not may_be_anothers(old.record, result.case):
+                found[name, key] = old.record, _accepted(old.record, baseline)
+            elif len(rivals := unclaimed[_turn_of(old.record)]) > 1:  # else it may be a newcomer, or ask another thing
+                found[name, key] = old.record, _accepted(old.record, baseline, rivals)
+    return found
+
+
+def _turn_of(line: Record) -> tuple[str, str, str]:
+    """What the lines of one turn have in common, in conversations that open alike."""
+    return line.suite, line.id.partition(".")[0], line.id.rpartition(".")[2]
 
 
 class Adopter(ExitStack):
@@ -176,6 +198,8 @@ class Adopter(ExitStack):
     def is_due(self, suite: str, result: Result, line: Record) -> bool:
         """Whether the case must be recorded anew, even if its result is the same."""
         sides, score = self._sides((line.suite, line.id)), result.sample.scores.get(DRIFT)
+        if sides and may_be_anothers(line, result.case):
+            return True
         if score is None:
             return bool(sides) != self._manifest.suites[suite].keeps_answers
         is_shifting = result.is_trace and is_twin(result)  # twin traces trade ids whenever one of them changes
