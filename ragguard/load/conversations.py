@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from ragguard.core.errors import Problem
 from ragguard.core.reply_parts import field, is_cut_off, listed, tool_results
@@ -15,7 +15,7 @@ from ragguard.core.rows import MOST_MESSAGES, MOST_TURNS, Case, Message
 from ragguard.core.wording import quote
 from ragguard.core.words import fold, lazy, words
 from ragguard.load.columns import record_layout
-from ragguard.load.fields import CHAT_FIELDS, EXPECTATIONS, REPLY_SOURCES, Layout, plain
+from ragguard.load.fields import CHAT_FIELDS, EXPECTATIONS, REPLY_SOURCES, Layout, find_layout, plain
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.rows import Text, checked_row
 from ragguard.load.values import TRUTHS, RowError, gather, maybe_written, written_value
@@ -291,6 +291,36 @@ def _variables(value: Any) -> dict[str, Any] | None:
     return dict(value) or None
 
 
+def as_first_turn(
+    file: InputFile, turn: dict[str, Any], line: int, layout: Layout, record: dict[str, Any]
+) -> dict[str, Any]:
+    """`turn`, with the history and variables of its conversation, which is `record`, beside its own."""
+    own, merged = find_layout(file, turn), dict(turn)
+    for field in ("history", "vars"):
+        if not (shared := _given(field, layout, record)):
+            continue
+        its = _given(field, own, turn) or shared
+        if field == "vars" and isinstance(shared, dict) and isinstance(its, dict):
+            clashes = [f"vars.{name}" for name in its if name in shared and its[name] != shared[name]]
+            its = shared | its
+        else:
+            clashes = [field] * (its != shared)
+        if clashes and file.role == "case":
+            message = f"this turn and its conversation disagree on {quote(clashes[0])}"
+            file.error(line, message, "give it once, for the whole conversation")
+        for place in own.places.get(field, ()):
+            del merged[own.names[place]]
+        key = layout.name_of(field)
+        merged[field if key.lower().startswith("vars.") else key] = its
+    return merged
+
+
+def _given(field: str, layout: Layout, record: dict[str, Any]) -> Any:
+    """One field of a record, from all the keys that hold a part of it."""
+    alone = structs.replace(layout, places={field: layout.places.get(field, [])})
+    return maybe_written(gather(alone, list(record.values()), cells=False).get(field))
+
+
 def joined_turns(rows: list[Case], problems: list[Problem], needs_expectations: bool = True) -> list[Case]:
     """`rows`, with each conversation's turns together and in order. A turn that is no case is only said."""
     if all(row.conversation is None for row in rows):
@@ -335,7 +365,7 @@ def _faults(turns: list[Case], needs_expectations: bool) -> Iterator[Problem]:
             yield Problem(row.file, row.line, message, "give each conversation its own name", "repeated-id")
         elif above.turn < 0 <= row.turn:
             yield Problem(above.file, above.line, "this turn has no number", "number every turn, or none")
-        elif row.vars not in (None, first.vars) or row.history not in ((), first.history):
+        elif not (row.vars or {}).items() <= (first.vars or {}).items() or row.history not in ((), first.history):
             message = "this turn has other vars or history than its conversation"
             yield Problem(row.file, row.line, message, "give them once, for the whole conversation")
     if last.expect is None and not last.draft and needs_expectations:

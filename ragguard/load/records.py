@@ -17,6 +17,7 @@ from ragguard.load.conversations import (
     TOO_MANY_TURNS,
     UNNAMED,
     MessageLog,
+    as_first_turn,
     chat_row,
     is_message_log,
     is_messages,
@@ -157,21 +158,21 @@ def _turns(file: InputFile, layout: Layout, record: dict[str, Any], key: str, li
             its_line = line_at(turns, [at], line)
             own = {"question": turn} if isinstance(turn, str) else turn
             if isinstance(own, dict) or _as_record(file, own, its_line):
-                yield its_line, _as_turn(file, own, at, layout, record) | {"conversation": name, "turn": at + 1}
+                # Later turns get the history and variables from the first.
+                own = own if at else as_first_turn(file, own, its_line, layout, record)
+                yield its_line, _as_turn(file, own, layout, record) | {"conversation": name, "turn": at + 1}
 
 
-def _as_turn(file: InputFile, turn: dict[str, Any], at: int, layout: Layout, record: dict[str, Any]) -> dict[str, Any]:
-    """With what its conversation states for it. Later turns get the history and variables from the first."""
+def _as_turn(file: InputFile, turn: dict[str, Any], layout: Layout, record: dict[str, Any]) -> dict[str, Any]:
+    """With what its conversation states for every turn."""
     own, merged = find_layout(file, turn), dict(turn)
-    for field in _OF_EVERY_TURN if at else (*_OF_EVERY_TURN, "history", "vars"):
+    for field in _OF_EVERY_TURN:
         for name in (layout.names[place] for place in layout.places.get(field, ())):
-            value, key = record[name], own.name_of(field)
-            if not key:
-                merged[name] = value
+            if not (key := own.name_of(field)):
+                merged[name] = record[name]
             elif field == "forbidden":
-                merged[key] = [it for it in as_list(value) + as_list(merged[key]) if it not in (None, "")] or None
-            elif field == "vars" and isinstance(value, dict) and isinstance(turn[key], dict):
-                merged[key] = value | turn[key]
+                texts = as_list(record[name]) + as_list(merged[key])
+                merged[key] = [it for it in texts if it not in (None, "")] or None
     return merged
 
 

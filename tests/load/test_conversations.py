@@ -127,6 +127,25 @@ def test_a_conversation_may_spread_a_field_over_several_keys(folder):
     assert cases[1].vars == {"plan": "pro", "land": "NZ"}
 
 
+def spellings(name):
+    return [{f"vars.{name}": 1}, {"vars": {name: 1}}, {"vars": json.dumps({name: 1})}, {"vars": {name: 1}, "vars.n": 0}]
+
+
+@pytest.mark.parametrize("shared", spellings("a"))
+@pytest.mark.parametrize("own", spellings("b"))
+def test_a_conversations_variables_join_those_of_its_first_turn(folder, shared, own):
+    turns = [{"question": "One", **own}, {"question": "Two", "fact": "b", **own}]
+    (case,) = folder.read("cases", "c.jsonl", [{**shared, "turns": turns}])
+    assert case.vars == {"a": 1, "b": 1} | ({"n": 0} if "vars.n" in shared | own else {})
+
+
+@pytest.mark.parametrize("own", [{"vars": None, "history": None}, {"vars": {}, "history": []}, {"history": LISTED}])
+def test_a_first_turn_that_adds_nothing_keeps_what_its_conversation_gives(folder, own):
+    row = {"vars.a": 1, "chat_history": LISTED, "turns": [{"question": "One", "fact": "a", **own}]}
+    (case,) = folder.read("cases", "c.jsonl", [row])
+    assert (case.vars, case.history) == ({"a": 1}, HISTORY)
+
+
 @pytest.mark.parametrize(
     "content, words",
     [
@@ -145,6 +164,10 @@ def test_a_conversation_may_spread_a_field_over_several_keys(folder):
         ("- {id: a, turns: [{question: A, fact: a}]}\n" * 2, "c.yaml:2: turn 1 of “a” is already at line 1"),
         ("- turns: [Hi, {question: A, fact: a, vars: {n: 1}}]", "other vars"),
         ("- turns: [{question: Hi, fact: a}, {question: A, fact: a, history: [[user, Yo]]}]", "a history of its own"),
+        ("- vars.n: 1\n  turns:\n  - {question: A, fact: a, vars: {n: 2}}", "c.yaml:3: this turn and its conversation"),
+        ("- {vars: {n: 1}, turns: [{question: A, fact: a, vars.n: 2}]}", "disagree on “vars.n”"),
+        ("- {history: [[user, Hi]], turns: [{question: A, fact: a, history: [[user, Yo]]}]}", "disagree on “history”"),
+        ("- {vars: pro, turns: [{question: A, fact: a}]}", "vars is not a mapping"),
         ("- {conversation: a, turn: first, question: A, fact: a}", "not a number"),
         ("- {conversation: a, turn: 1, role: user, message: A, fact: a}", "messages, not turns"),
         (f"- turns: [{'Hi, ' * 200}{{question: A, fact: a}}]", "limit of 200 turns"),
