@@ -156,11 +156,14 @@ class _Regression:
                 return Cause("deleted", f"{corpus.title(name)} was deleted")
             if old is None or (now and now.id == name and now.content == old.content):
                 continue
-            harmful = self._harmful(name)
+            # Forbidden text cannot have come from a page that no longer comes back.
+            is_unread = "forbidden-text" in self.rules and now and self.retrieved and now.id not in self.retrieved
+            harmful = [] if is_unread else self._harmful(name)
+            # The whole text is for what stands in no sentence, such as a figure in a block of code.
+            does_harm = harmful or (now and not is_unread and self._does_harm(old.content, now.content))
             is_gone = (now is None or name in corpus.lost) and (rank == 0 or self.retrieval_failed)
             is_renamed = now and now.id != name and name in (self.expect.expected or ())
-            # The whole text is for what stands in no sentence, such as a figure in a block of code.
-            if harmful or is_gone or is_renamed or (now and self._does_harm(old.content, now.content)):
+            if does_harm or is_gone or is_renamed:
                 return corpus.cause(name, harmful, self.subjects)
         # An app may name no sources, or name them by ids of its own.
         harmful = self._harmful(None) if corpus.old.keys().isdisjoint(self.relied_on) and not self.probe else []

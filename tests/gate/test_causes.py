@@ -92,6 +92,16 @@ def test_an_apps_own_faults(project, now, kind, message):
     assert (cause.kind, cause.message) == (kind, message)
 
 
+@pytest.mark.parametrize("added", ["\n\n```\nSAVE20\n```", " Use the code SAVE20."])
+@pytest.mark.parametrize("source", ["tickets", "hours"])
+def test_a_page_is_blamed_for_forbidden_text_only_while_it_comes_back(project, added, source):
+    trace = {"id": "t", "question": "Price?", "forbidden": "SAVE20", "retrieved": ["tickets"], "answer": "Ask us."}
+    project.museum(corpus=UNTITLED, traces=[trace], grounding={"rules": "none"})
+    project.write("corpus.jsonl", [HOURS, {**TICKETS, "text": TICKETS["text"] + added}, LOCKERS])
+    project.write("traces.jsonl", [{**trace, "retrieved": [source], "answer": "Try SAVE20."}])
+    assert (causes(project)["t"].message == "“tickets” was edited") == (source == "tickets")
+
+
 def test_where_nothing_can_be_seen_the_cause_is_unknown(project):
     trace = {"id": "t", "question": "Price?", "retrieved": [TICKETS], "answer": "It is $18 [tickets]."}
     project.configure(traces=[trace]).run("accept", expect=0)
