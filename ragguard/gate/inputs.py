@@ -23,6 +23,7 @@ from ragguard.core.settings import Manifest, Source, Suite
 from ragguard.core.wording import quote, quote_all
 from ragguard.load import could_be_read, read_cases, read_documents, read_traces, source_files, source_pattern
 from ragguard.load.conversations import UNNAMED
+from ragguard.load.formats import format_of
 from ragguard.load.input_file import WHOLE, Share
 from ragguard.manifest import with_live_defaults
 from ragguard.system.git import repository_at
@@ -79,6 +80,7 @@ class Options(Struct, frozen=True, kw_only=True):
 
 Traits = tuple[str, bytes, bytes, bytes]
 
+_STREAMED = ("jsonl", "beir", "openinference", "opentelemetry", "langfuse", "langsmith")  # the formats
 _SUBMODULE_PATH = r'(?m)^\s*path\s*=\s*"?(.+?)"?\s*$'
 
 
@@ -262,18 +264,21 @@ def _absent(root: Path) -> Iterator[tuple[str, tuple[str, str]]]:
 def inputs_digest(manifest: Manifest, suites: Iterable[Suite]) -> str:
     """So that a saved report can be matched with the files that it came from."""
     tree = WorkingTree(manifest.folder)
-    names = set(files_of((source for suite in suites for source in suite.file_sources), tree))
-    return files_digest([as_text(manifest.path.name), *sorted(_readable(names, tree))], tree)
+    sources = (source for suite in suites for source in suite.file_sources)
+    files = ((name, source.format or format_of(name)) for source in sources for name in files_of([source], tree))
+    names = {name for name, format in files if _fits(name, tree, is_streamed=format in _STREAMED)}
+    return files_digest([as_text(manifest.path.name), *sorted(names)], tree)
 
 
 def baseline_digest(manifest: Manifest) -> str:
     tree = WorkingTree(manifest.folder)
-    return files_digest(_readable([manifest.baseline], tree), tree)
+    return files_digest([manifest.baseline] if _fits(manifest.baseline, tree) else [], tree)
 
 
-def _readable(names: Iterable[str], tree: Tree) -> list[str]:
-    """Less those so large that they will be refused unread."""
-    return [it for it in names if tree.is_file(it) and tree.path(it).stat().st_size <= limits.STREAMED_FILE_BYTES]
+def _fits(name: str, tree: Tree, *, is_streamed: bool = False) -> bool:
+    """A file that is past its limit will be refused unread, so it is not hashed either."""
+    limit = limits.STREAMED_FILE_BYTES if is_streamed else limits.FILE_BYTES
+    return tree.is_file(name) and tree.path(name).stat().st_size <= limit
 
 
 def files_digest(names: Iterable[str], tree: Tree) -> str:

@@ -138,13 +138,17 @@ def test_a_workspace_that_another_user_owns_is_compared(project):
     assert found["price"]["cause"]["diff"]
 
 
-def test_a_huge_file_is_refused_before_it_is_hashed(project, monkeypatch):
-    os.truncate(project.museum().folder / "corpus.jsonl", 5 * 2**30)
+@pytest.mark.parametrize(
+    ("name", "size"), [("corpus.jsonl", 5 * 2**30), ("cases.csv", 2**30), ("ragguard.baseline.jsonl", 2**30)]
+)
+def test_a_huge_file_is_refused_before_it_is_hashed(project, monkeypatch, name, size):
+    project.museum(cases=project.write("cases.csv", "question,fact\nTicket cost?,$18\n"))
+    os.truncate(project.folder / name, size)
     read = []
     monkeypatch.setattr("ragguard.gate.inputs.files_digest", lambda names, tree: read.extend(names) or "")
     with pytest.raises(ragguard.InputError, match="limit"):
         ragguard.check(project.folder)
-    assert "corpus.jsonl" not in read
+    assert read and name not in read
 
 
 def test_a_pull_request_on_real_pages_in_a_shallow_submodule(project, data, tmp_path):
