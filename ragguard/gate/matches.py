@@ -46,8 +46,8 @@ def _name_of_line(key: str, ids: Container[str], openings: Container[str]) -> _N
     """A line has only its id, whose last number may count twins or turns. `openings` are today's conversations."""
     rest, _, number = key.rpartition(".")
     is_counted = rest and number.isdecimal() and len(number) <= len(str(MOST_TURNS))
-    # The first of twins has no number.
-    if is_counted and rest not in ids and (f"{rest}.1" in ids or _parts(rest).stem in openings):
+    counts_twins = rest in ids and _parts(key).digest  # the first of whom has no number
+    if is_counted and not counts_twins and (f"{rest}.1" in ids or _parts(rest).stem in openings):
         return _parts(rest, int(number))
     return _parts(key)
 

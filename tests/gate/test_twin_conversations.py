@@ -6,7 +6,7 @@ import json
 import pytest
 
 import ragguard
-from harness import MUSEUM_FAQ, reworded
+from harness import MUSEUM_FAQ, Project, reworded
 
 BASELINE, ANSWERS = "ragguard.baseline.jsonl", "ragguard.answers.jsonl"
 OPENING = {"question": "When do the galleries close?", "fact": "17:30"}
@@ -34,17 +34,23 @@ def changes(project, base):
     return report.passed, {case.question: case.change for _, case in report.results() if case.turn == 2}
 
 
-@pytest.mark.parametrize("base", ["main", None])
 @pytest.mark.parametrize("opening", [OPENING, OPENING["question"]])
-def test_a_known_failure_stays_known_while_conversations_come_go_and_grow(project, base, opening):
+def test_a_known_failure_stays_known_while_conversations_come_go_and_grow(tmp_path, opening):
     longer = [{"turns": [opening, FAILING, LAST]}]
     versions = [talks(FAILING, opening=opening), talks(PASSING, FAILING, opening=opening)]
     versions.append(longer + talks(PASSING, opening=opening))
     for number, (before, after) in enumerate(itertools.permutations(versions, 2)):
-        project = type(project)(project.folder.parent / str(number))
+        project = Project(tmp_path / str(number))
         project.museum(cases=before).write("cases.jsonl", after)
-        passed, found = changes(project, base)
-        assert passed and found[FAILING["question"]] == "same"
+        for base in ("main", None):
+            passed, found = changes(project, base)
+            assert passed and found[FAILING["question"]] == "same"
+
+
+def test_conversations_that_asked_the_same_keep_their_lines_once_their_variables_differ(project):
+    cases = talks(FAILING, {**FAILING, "fact": "$13"})
+    project.museum(cases=cases).write("cases.jsonl", [{**it, "vars.n": n} for n, it in enumerate(cases)])
+    assert [case.change for _, case in ragguard.check(project.folder).results()] == ["same"] * 4
 
 
 @pytest.mark.parametrize("base", ["main", None])
