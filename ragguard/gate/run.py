@@ -135,11 +135,10 @@ class GateRun:
     def confirm(self) -> None:
         """Compare, and under `fail_on: confirmed` ask again until each suspect and each missed floor is settled."""
         options = self._options
+        within = options.scores if options.partial else None
         live = {name: it for name, it in self.samplers.items() if it.run.suite.confirms and it.is_live}
         while True:
-            self.diff: Diff = Diff(
-                self._before, self._runs, self._recorded, options.scores if options.partial else None
-            )
+            self.diff: Diff = Diff(self._before, self._runs, self._recorded, within)
             wanted = {name: _unsettled(it.run, self.diff.suites[name], options) for name, it in live.items()}
             if not any(wanted.values()):
                 return

@@ -278,9 +278,10 @@ def _with_links(changed: set[str], repository: Repository) -> set[str]:
     targets = {name: path.parent / path.readlink() for name, path in paths.items() if path.is_symlink()}
     links = {name: inside for name, target in targets.items() if (inside := _from_root(target, repository.root))}
     names = set(changed)
-    while shown := [link for link, target in links.items() if any(_aliases(link, target, names))]:
-        # Each is followed once, so that links in a ring end.
-        names |= {alias for link in shown for alias in _aliases(link, links.pop(link), names)}
+    while shown := {link: target for link, target in links.items() if any(_aliases(link, target, names))}:
+        names |= {alias for link, target in shown.items() for alias in _aliases(link, target, names)}
+        for link in shown:
+            del links[link]  # each is followed once, so that links in a ring end
     return names
 
 

@@ -114,9 +114,8 @@ class CaseSources:
         return list(filter(self._has_passage, self._edited_near(*self._expect.passage)))
 
     def _edited_near(self, *texts: str) -> list[Document]:
-        return list(
-            {it.was.id: it.was for text in texts for it in self._corpus.placed_in(None, text) if it.was}.values()
-        )
+        near = (placed for text in texts for placed in self._corpus.placed_in(None, text))
+        return list({it.was.id: it.was for it in near if it.was}.values())
 
     def _has_passage(self, document: Document) -> bool:
         return any(overlaps(passage, rendered(document.content)) for passage in self._expect.passage)
