@@ -296,29 +296,29 @@ def as_first_turn(
 ) -> dict[str, Any]:
     """`turn`, with the history and variables of its conversation, which is `record`, beside its own."""
     own, merged = find_layout(file, turn), dict(turn)
-    for field in ("history", "vars"):
-        if not (shared := _given(field, layout, record)):
+    for part in ("history", "vars"):
+        if not (shared := _given(part, layout, record)):
             continue
-        its = _given(field, own, turn) or shared
-        if field == "vars" and isinstance(shared, dict) and isinstance(its, dict):
+        its = _given(part, own, turn) or shared
+        if part == "vars" and isinstance(shared, dict) and isinstance(its, dict):
             clashes = [f"vars.{name}" for name in its if name in shared and its[name] != shared[name]]
             its = shared | its
         else:
-            clashes = [field] * (its != shared)
+            clashes = [part] * (its != shared)
         if clashes and file.role == "case":
             message = f"this turn and its conversation disagree on {quote(clashes[0])}"
             file.error(line, message, "give it once, for the whole conversation")
-        for place in own.places.get(field, ()):
+        for place in own.places.get(part, ()):
             del merged[own.names[place]]
-        key = layout.name_of(field)
-        merged[field if key.lower().startswith("vars.") else key] = its
+        key = layout.name_of(part)
+        merged[part if key.lower().startswith("vars.") else key] = its
     return merged
 
 
-def _given(field: str, layout: Layout, record: dict[str, Any]) -> Any:
+def _given(part: str, layout: Layout, record: dict[str, Any]) -> Any:
     """One field of a record, from all the keys that hold a part of it."""
-    alone = structs.replace(layout, places={field: layout.places.get(field, [])})
-    return maybe_written(gather(alone, list(record.values()), cells=False).get(field))
+    alone = structs.replace(layout, places={part: layout.places.get(part, [])})
+    return maybe_written(gather(alone, list(record.values()), cells=False).get(part))
 
 
 def joined_turns(rows: list[Case], problems: list[Problem], needs_expectations: bool = True) -> list[Case]:
