@@ -101,7 +101,8 @@ class Diff:
             if renamed and old.case.question == new.case.question:
                 suite.gate_changes.append(GateChange("renamed", name, new.id, quote(old.id), quote(new.id)))
         found = compare_case(self._line_of(new, name, old_suite, old), new, suite.budget)
-        found = structs.replace(found, renamed_from=renamed_from if found.before else None)
+        if renamed_from and found.before:
+            found = structs.replace(found, renamed_from=renamed_from)
         if self._baseline is None:
             return found
         if old and compared and old.sample.status in ("pass", "fail"):

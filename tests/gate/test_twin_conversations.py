@@ -55,12 +55,14 @@ def test_conversations_that_asked_the_same_keep_their_lines_once_their_variables
 
 @pytest.mark.parametrize("base", ["main", None])
 def test_a_turn_never_takes_the_line_of_another_turn(project, base):
-    lost = {"question": "Where is the cafe?", "expected": "lockers"}
-    project.museum(cases=talks(lost, PASSING, opening={"question": OPENING["question"], "expected": "hours"}))
-    project.write("cases.jsonl", talks(LAST, opening={"question": OPENING["question"], "expected": "tickets"}))
-    assert [(case.turn, case.change) for _, case in ragguard.check(project.folder, base=base).blocking] == [
-        (1, "regressed")
-    ]
+    opening = {"question": OPENING["question"], "expected": "hours"}
+    known = {"question": FAILING["question"], "expected": "lockers"}
+    project.museum(cases=talks(known, PASSING, opening=opening))
+    project.write(
+        "cases.jsonl", talks(LAST, opening={**opening, "expected": "lockers"}) + talks(PASSING, opening=opening)
+    )
+    blocking = ragguard.check(project.folder, base=base).blocking
+    assert [(case.turn, case.change) for _, case in blocking] == [(1, "regressed")]
 
 
 @pytest.mark.parametrize("accepts", [False, True])
