@@ -1,8 +1,7 @@
-"""Compares replies with accepted ones, chooses which to accept, and tells if a change only follows the documents."""
+"""Compares replies with accepted ones, and chooses which to accept."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from statistics import fmean
@@ -10,30 +9,26 @@ from statistics import fmean
 from msgspec import Struct, structs
 
 from ragguard.checks.check import Context, Trace, unmade
+from ragguard.checks.documents import as_read
+from ragguard.checks.drift_corpus import Corpus, contradicted
 from ragguard.checks.drift_rules import SHOWN, Answer, backed_share, faults, source_terms
 from ragguard.checks.grounding import Grounding
-from ragguard.core.drift import CITATION, DRIFT, DRIFT_RULES, Accepted, KeptAnswer, with_score
+from ragguard.core.drift import CITATION, DRIFT, DRIFT_RULES, OUTDATED, Accepted, KeptAnswer, with_score
 from ragguard.core.errors import RunError
-from ragguard.core.ids import digest
 from ragguard.core.judging import ChangedClaim, ChangedClaims, Claim, NoVerdict, Revision
 from ragguard.core.results import PASSED, Reason, Sample, Score
-from ragguard.core.rows import Case, Document, Retrieved
+from ragguard.core.rows import Case, Retrieved
 from ragguard.core.rules import rule_of
 from ragguard.core.wording import one_line, quote
-from ragguard.core.words import common_start, fold, words
+from ragguard.core.words import common_start, words
 from ragguard.system.privacy import MASK, Privacy
-from ragguard.text.compare import AS_LIKE, MOST_NEAR, RELATED, Near, Sentences, agree
 from ragguard.text.languages import reading_as
 from ragguard.text.sentences import sentences, sentences_of
-from ragguard.text.terms import terms_in
-from ragguard.text.values import find_values, offered_by
 
 CHANGED_CLAIM = "changed-claim"
 _BETTER_OUTCOMES = (("wrong", "no_answer"), ("wrong", "hit"), ("no_answer", "hit"))
 _MOST_KEPT = 3
 _MOST_REASONS = 5
-_LEAST_NEAR = 0.3  # the likeness from which a sentence may be a statement's source
-_AS_LIKELY = 0.2  # likenesses this close leave it open which sentence is the source
 _DETAIL = "detail"  # what both sides say in the place of anything that is masked
 
 
@@ -46,6 +41,7 @@ class Comparison(Struct, frozen=True, gc=False):
     documents: Sequence[Retrieved] = ()
     waived: Collection[str] = ()  # rules
     rests_on: Collection[str] | None = None  # for a case that follows the documents
+    read: Sequence[Retrieved] = ()  # the documents as the app gave them, with no text filled in from the corpus
 
 
 class Comparer:
@@ -87,7 +83,9 @@ class Comparer:
     def compare(self, comparisons: Sequence[Comparison]) -> list[Score]:
         scores, undecided = [PASSED] * len(comparisons), {}
         for at, it in enumerate(comparisons):
-            if it.new in it.old:
+            if outdated := self._outdated(it):
+                scores[at] = Score(False, reasons=(outdated,))
+            if outdated or it.new in it.old:
                 continue
             new, *olds = self._sides(it)
             found = (reason for reason in faults(new, olds, it.documents) if reason.rule not in it.waived)
@@ -100,6 +98,17 @@ class Comparer:
         for at, claims in zip(undecided, self._claims(list(undecided.values())), strict=True):
             scores[at] = self._score(claims, comparisons[at])
         return scores
+
+    def _outdated(self, it: Comparison) -> Reason | None:
+        """The app read an edited sentence, and says what stood there before. One whose index is older cannot know."""
+        if not it.rests_on or CHANGED_CLAIM in it.waived:
+            return None
+        said = self._read(it.new, it.question, it.documents).substance
+        for old, new in contradicted(said, as_read(it.read)):
+            if self._corpus.followed(it.rests_on, [(old, new)]):
+                says, reads = from_first_difference(old, new)
+                return Reason(OUTDATED, f"the answer still says {says}, though the app retrieved {reads}", old)
+        return None
 
     def _changed_detail(self, it: Comparison) -> ChangedClaim | None:
         """A detail that every accepted reply of a live app gave, such as a phone number, is no booking's own number."""
@@ -150,8 +159,11 @@ class Comparer:
         source = None
         if it.rests_on is not None and rule == "should-not-answer":
             source = self._corpus.newly_answers(it.rests_on, it.question, new.substance)
-        elif it.rests_on and rule in ("no-answer", "off-topic"):
-            source = self._corpus.followed(it.rests_on, [(old.point, new.point if rule == "off-topic" else "")])
+        elif it.rests_on and rule == "off-topic":
+            source = self._corpus.followed(it.rests_on, [(old.point, new.point)])
+        elif it.rests_on and rule == "no-answer":
+            is_answered = self._corpus.has_successor(it.rests_on, it.question, old.point)
+            source = None if is_answered else self._corpus.followed(it.rests_on, [(old.point, "")])
         return None if source is None else Score(True, follows=source)
 
     def adopt(self, case: Case, samples: Sequence[Sample]) -> tuple[tuple[Sample, ...], KeptAnswer]:
@@ -225,7 +237,8 @@ def _comparison(trace: Trace, accepted: Accepted) -> Comparison:
         waived |= {CHANGED_CLAIM}
     answer = (trace.written or trace).answer or ""
     rests_on = accepted.kept.rests_on if accepted.kept and trace.case.pinned else None
-    return Comparison(trace.case.question, answer, accepted.answers, trace.retrieved or (), waived, rests_on)
+    read = (trace.case.reply and trace.case.reply.retrieved) or ()
+    return Comparison(trace.case.question, answer, accepted.answers, trace.retrieved or (), waived, rests_on, read)
 
 
 def _unheld(accepted: Accepted, trace: Trace) -> Score:
@@ -282,90 +295,3 @@ def from_first_difference(old: str, new: str) -> tuple[str, str]:
     start = old.rfind(" ", 0, same - SHOWN // 3) + 1 if same > SHOWN // 2 and len(old + new) > SHOWN else 0
     lead = "…" if start else ""
     return quote(lead + old[start:], SHOWN), quote(lead + new[start:], SHOWN)
-
-
-class Corpus(Sentences):
-    """An accepted answer remembers its sources as marks, PAGE:SENTENCE, each half of which is a short digest."""
-
-    def __init__(self, documents: Sequence[Document]) -> None:
-        self._pages: dict[str, list[str]] = defaultdict(list)  # in which each sentence stands
-        for document in documents:
-            page = _digest(document.id)
-            for text in sentences_of(document.content):
-                self._pages[text].append(page)
-        super().__init__(self._pages)
-
-    def _marks(self, sentence: str) -> set[str]:
-        return {f"{page}:{_digest(sentence)}" for page in self._pages[sentence]}
-
-    def rests_on(self, statements: Sequence[str], question: str) -> tuple[str, ...]:
-        """The likeliest sources of each statement. A refusal has none, and rests on all that is near its question."""
-        nears = [self.near(text, _LEAST_NEAR) for text in statements]
-        found = [it for near in nears for it in near if it.likeness > near[0].likeness - _AS_LIKELY]
-        found = found if statements else self.near(question, _LEAST_NEAR)
-        return tuple(sorted({mark for it in found for mark in sorted(self._marks(it.text))[:MOST_NEAR]}))
-
-    def followed(self, rested_on: Collection[str], changed: Sequence[tuple[str, str]]) -> str | None:
-        """The new source, if each old statement has left the corpus and the one in its place has come into it.
-
-        Where the app now declines, a new statement is empty, and so is the source.
-        """
-        if not (edited := self._edited_pages(rested_on)):
-            return None
-        sources = []
-        for old, new in changed:
-            source = self._source_of(new, old) if new else Near("", 0)
-            if source is None or (new and not self._marks(source.text).isdisjoint(rested_on)):
-                return None
-            left = self._still_saying(old, source, rested_on)
-            # A page that was not edited along with the source is stale, and does not keep the old statement true.
-            if left and (not edited.isdisjoint(left) or not new or edited.isdisjoint(self._pages[source.text])):
-                return None
-            sources.append(source.text)
-        return next(iter(sources), None)
-
-    def _source_of(self, new: str, old: str) -> Near | None:
-        """The likest sentence, if it agrees. It must have the new figure, unlike the heading of a table."""
-        near = self.near(new, _LEAST_NEAR)
-        likest = (it for it in near if it.likeness >= near[0].likeness - AS_LIKE)
-        return next((it for it in likest if _has_figure(it.text, new, old) is not False and agree(it.text, new)), None)
-
-    def _edited_pages(self, rested_on: Collection[str]) -> set[str]:
-        """Those that lost a source. A sentence that only went along with its page to another name is not lost."""
-        marks, pages, sentences = self._present
-        gone = (mark.partition(":") for mark in rested_on if mark not in marks)
-        return {page for page, _, sentence in gone if page in pages or sentence not in sentences}
-
-    @cached_property
-    def _present(self) -> tuple[set[str], set[str], set[str]]:
-        marks = {mark for text in self.texts for mark in self._marks(text)}
-        return marks, {mark.partition(":")[0] for mark in marks}, {mark.partition(":")[2] for mark in marks}
-
-    def _still_saying(self, statement: str, source: Near, rested_on: Collection[str]) -> set[str]:
-        """The pages that do. They must have the figure that `source` replaced, or else the terms that it kept."""
-        kept, least = terms_in(statement) & terms_in(source.text), max(RELATED, source.likeness - _AS_LIKELY)
-
-        def says_it(text: str) -> bool:
-            has_figure = _has_figure(text, statement, source.text)
-            return (kept <= terms_in(text) if has_figure is None else has_figure) and agree(text, statement)
-
-        near = (it for it in self.near(statement, _LEAST_NEAR) if says_it(it.text))
-        found = (it for it in near if it.likeness >= least or not self._marks(it.text).isdisjoint(rested_on))
-        return {page for it in found for page in self._pages[it.text]}
-
-    def newly_answers(self, rested_on: Collection[str], question: str, statements: Sequence[str]) -> str | None:
-        """The source of an answer, if it has come near a question that was declined."""
-        known = {mark.partition(":")[2] for mark in rested_on}
-        fresh = {it.text for it in self.near(question, _LEAST_NEAR) if _digest(it.text) not in known}
-        sources = (self.agreeing(text) for text in statements)
-        return next((it.text for it in sources if it and it.text in fresh), None)
-
-
-def _has_figure(text: str, statement: str, other: str) -> bool | None:
-    """Whether `text` has one of the figures by which `statement` differs from `other`, if it does by any."""
-    own = [it for it in find_values(statement) if not it.is_among(offered_by(other))]
-    return any(it.is_among(offered_by(text)) for it in own) if own else None
-
-
-def _digest(text: str) -> str:
-    return digest(fold(text), 6)

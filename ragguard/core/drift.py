@@ -11,9 +11,10 @@ from ragguard.core.results import Outcome, Sample, Score
 from ragguard.core.rules import rule_of
 
 DRIFT, CITATION = "drift", "citation"  # the checks' names
-NO_CITATION = "no-citation"
+NO_CITATION, OUTDATED = "no-citation", "outdated-claim"
 DRIFT_RULES = frozenset(
-    "no-answer should-not-answer off-topic changed-claim cut-off garbled wrong-language no-accepted-answer".split()
+    """no-answer should-not-answer off-topic changed-claim outdated-claim cut-off garbled wrong-language
+    no-accepted-answer""".split()
 )
 
 

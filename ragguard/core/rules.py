@@ -72,6 +72,10 @@ RULES = _OF_EXPECTATIONS | {
     "changed-claim": Rule(
         "Customers are told something different", "find what changed the answer: the prompt, the model or the documents"
     ),
+    "outdated-claim": Rule(
+        "Customers are still told what a document used to say",
+        "find where the app gets the old statement: its prompt, a cache or the model",
+    ),
     "wrong-language": Rule("The answer is in another language", "tell the app to answer in the customer's language"),
     "no-accepted-answer": Rule("There is no accepted answer to compare with", "run ragguard accept"),
     "less-grounded": Rule("Answers rest much less on their sources", "check that the documents still reach the prompt"),

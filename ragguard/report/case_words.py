@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 
+from ragguard.core.drift import OUTDATED
 from ragguard.core.report import CaseResult, Edit, GateChange, SampleView, StalePage
 from ragguard.core.results import KEPT_ANSWER_LENGTH, Cause, Reason
 from ragguard.core.rows import describe_expectations, describe_history, describe_vars
@@ -86,6 +87,8 @@ def problems(case: CaseResult, most: int = 3, titled: Collection[str] = ()) -> l
 
 def fix(case: CaseResult) -> str:
     """How to mend a case: by its cause where that is known, and else by the first rule that it breaks."""
+    if any(reason.rule == OUTDATED for reason in case.reasons):  # an edit brought it to light, and is not at fault
+        return rule_named(OUTDATED).remedy
     if case.cause and case.cause.kind in _FIXES:
         return _FIXES[case.cause.kind]
     if not (found := reasons(case)):
@@ -198,10 +201,12 @@ def answers(case: CaseResult, room: int = ANSWER_LENGTH) -> list[Labelled]:
 def side_by_side(old: str, new: str, about: Sequence[str] = (), room: int = ANSWER_LENGTH) -> list[Labelled]:
     """Each text cut down to `room`, round its changed figures, names and negations, or else round what is `about`."""
     from ragguard.text.compare import compare  # which a green run is spared loading
+    from ragguard.text.refusals import is_question, is_small_talk
 
     old, new = (one_line(re.sub(r"\*\*|`", "", text), KEPT_ANSWER_LENGTH) for text in (old, new))
     old = "" if old == new else old
-    pairs = compare(old, new) if old and new else ()
+    pairs = compare(old, new) if old and new else []
+    pairs = [it for it in pairs if it.changes and (is_question(it.old) or not is_small_talk(it.old))]
     # A figure or a name that was only dropped or added may be no more than another wording.
     changes = [(pair, it) for pair in pairs for it in pair.changes if (it.old and it.new) or it.kind == "negation"]
     was, is_now = [(pair.old, it.old_span) for pair, it in changes], [(pair.new, it.new_span) for pair, it in changes]

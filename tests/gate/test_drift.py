@@ -380,6 +380,56 @@ def test_a_pinned_case_follows_its_source_and_no_other_edit(project):
     assert not shop.passes("I don't know.", lockers=Shop.WAS.replace("can", "may"))
 
 
+@pytest.mark.parametrize(
+    ("pages", "passes"),
+    [
+        ({"lockers": Shop.NOW}, False),
+        ({"renamed": Shop.NOW}, False),
+        ({"lockers": "We let you keep your locker for 90 minutes."}, False),
+        ({"lockers": "You can no longer keep a locker after entry."}, True),
+        ({"lockers": "You can keep a pushchair for 2 hours after entry."}, True),
+    ],
+)
+def test_a_refusal_follows_no_edit_that_still_answers_the_question(project, pages, passes):
+    assert Shop(project).passes("Sorry, I cannot help with that.", **pages) is passes
+
+
+DENIED = Shop.WAS.replace("can", "cannot")
+
+
+@pytest.mark.parametrize(
+    ("page", "returned", "broken"),
+    [
+        (DENIED, DENIED, ["outdated-claim"]),
+        (Shop.NOW, Shop.NOW, ["unsupported-number", "outdated-claim"]),
+        (DENIED, Shop.WAS, []),  # its index is not built yet
+        (DENIED, None, []),
+        (Shop.WAS.replace("can", "may"), Shop.WAS.replace("can", "may"), []),
+        (f"{Shop.WAS} {DENIED}", DENIED, []),
+    ],
+)
+def test_the_old_answer_fails_once_the_app_has_read_the_edit(project, page, returned, broken):
+    def reply(text):
+        return {"answer": f"Sure. {Shop.WAS}", "retrieved": [{"id": "lockers", "text": text} if text else "lockers"]}
+
+    shop = Shop(project, reply(Shop.WAS))
+    printed = shop.stand(reply(returned), lockers=page).run("check", expect=int(bool(broken))).stdout
+    assert rules(project) == broken
+    assert ("where the app gets the old statement" in printed) is bool(broken)
+    project.run("accept", "--reason", "the page is wrong", expect=0)
+    project.run("check", expect=0)
+
+
+@pytest.mark.parametrize(("was", "now"), [(Shop.WAS, DENIED), (DENIED, Shop.WAS)])
+def test_a_heading_that_asks_the_question_is_no_source_of_its_answer(project, was, now):
+    heading = "Can you keep a locker for 4 hours after entry?"
+    shop = Shop(project, was, lockers=f"{heading}\n\n{was}")
+    page = f"{heading}\n\n{now}"
+    assert shop.passes(now, lockers=page)
+    assert not shop.passes({"answer": was, "retrieved": [{"id": "lockers", "text": page}]}, lockers=page)
+    assert not shop.passes(now, lockers=f"{heading}\n\n{was.replace('You', 'Guests')}")
+
+
 def test_a_stale_page_does_not_stop_a_pinned_case_from_following(project):
     shop = Shop(project, tips=Shop.WAS)
     assert shop.passes(Shop.NOW, lockers=Shop.NOW, tips=Shop.WAS)
@@ -419,3 +469,16 @@ def test_a_masked_number_is_guarded_only_if_it_never_varied(project, accepted, c
     asked(project, {"phone": [f"Call us on 020 7946 {end}." for end in accepted]}).run("accept", expect=0)
     printed = asked(project, {"phone": ["Call us on 020 7946 0999."]}).run("check", expect=code).stdout
     assert "7946" not in printed + project.read(ANSWERS)
+
+
+def test_a_courtesy_is_not_shown_as_what_a_refusal_changed(project):
+    asked(project, {"locker": [f"Happy to help! {OLD}"]}).run("accept", expect=0)
+    printed = asked(project, {"locker": ["Sorry, I cannot help with that."]}).run("check", expect=1).stdout
+    assert OLD in printed and "[-Happy" not in printed
+
+
+def test_retrieved_text_that_was_never_kept_is_not_said_to_have_changed(project):
+    script = {"locker": [{"answer": OLD, "retrieved": [{"id": "fees", "text": OLD}]}]}
+    asked(project, script).run("accept", expect=0)
+    printed = asked(project, script, grounding={"citations": "required"}).run("check", expect=1).stdout
+    assert "cites no" in printed and "retrieved text changed" not in printed

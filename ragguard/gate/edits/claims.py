@@ -22,6 +22,7 @@ from ragguard.text.changes import Change, changes
 from ragguard.text.compare import Pair, likeness
 from ragguard.text.markup import Span
 from ragguard.text.negation import is_negated
+from ragguard.text.refusals import is_question
 from ragguard.text.sentences import sentences_of
 from ragguard.text.terms import names_in, stems_of, terms_in, terms_of
 from ragguard.text.values import find_values
@@ -114,7 +115,7 @@ def _weight(placed: Placed, corpus: CorpusDiff, rewordings: Sequence[Pair]) -> f
     # The "one" of "one simple dashboard" is no figure.
     has_figure = any(it.kind not in ("url", "number") or pair.old[it.start].isdigit() for it in find_values(pair.old))
     is_label = (is_caption or len(stems_of(words(pair.old))) < _LEAST_TERMS) and not has_figure
-    if is_label or pair.old.endswith(("?", "？")) or corpus.still_says(pair.old, _STILL_SAID):
+    if is_label or is_question(pair.old) or corpus.still_says(pair.old, _STILL_SAID):
         return 0
     return 1 + 2 * has_figure + is_negated(pair.old) + (pair.old[-1] in ".。") / 2
 

@@ -1,0 +1,131 @@
+"""Tells whether a pinned case's answer has followed an edit to the documents, or has been left behind by one."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+
+from ragguard.core.ids import digest
+from ragguard.core.rows import Document, Retrieved
+from ragguard.core.words import fold
+from ragguard.text.compare import AS_LIKE, MOST_NEAR, RELATED, Near, Sentences, agree, conflicts
+from ragguard.text.negation import is_negated
+from ragguard.text.refusals import is_question
+from ragguard.text.sentences import sentences_of
+from ragguard.text.terms import terms_in
+from ragguard.text.values import find_values, offered_by
+
+_LEAST_NEAR = 0.3  # the likeness from which a sentence may be a statement's source
+_COPY = 0.75  # the likeness from which a statement is its source, word for word or nearly
+_AS_LIKELY = 0.2  # likenesses this close leave it open which sentence is the source
+
+
+class Corpus(Sentences):
+    """An accepted answer remembers its sources as marks, PAGE:SENTENCE, each half of which is a short digest."""
+
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self._pages: dict[str, list[str]] = defaultdict(list)  # in which each sentence stands
+        for document in documents:
+            page = _digest(document.id)
+            for text in sentences_of(document.content):
+                self._pages[text].append(page)
+        super().__init__(self._pages)
+
+    def _marks(self, sentence: str) -> set[str]:
+        return {f"{page}:{_digest(sentence)}" for page in self._pages[sentence]}
+
+    def rests_on(self, statements: Sequence[str], question: str) -> tuple[str, ...]:
+        """The likeliest sources of each statement. A refusal has none, and rests on all that is near its question."""
+        nears = [self.near(text, _LEAST_NEAR) for text in statements]
+        found = [it for near in nears for it in near if it.likeness > near[0].likeness - _AS_LIKELY]
+        found = found if statements else self.near(question, _LEAST_NEAR)
+        return tuple(sorted({mark for it in found for mark in sorted(self._marks(it.text))[:MOST_NEAR]}))
+
+    def followed(self, rested_on: Collection[str], changed: Sequence[tuple[str, str]]) -> str | None:
+        """The new source, if each old statement has left the corpus and the one in its place has come into it.
+
+        Where the app now declines, a new statement is empty, and so is the source.
+        """
+        if not (edited := self._edited_pages(rested_on)):
+            return None
+        sources = []
+        for old, new in changed:
+            source = self._source_of(new, old) if new else Near("", 0)
+            if source is None or (new and not self._marks(source.text).isdisjoint(rested_on)):
+                return None
+            left = self._still_saying(old, source, rested_on)
+            # A page that was not edited along with the source is stale, and does not keep the old statement true.
+            if left and (not edited.isdisjoint(left) or not new or edited.isdisjoint(self._pages[source.text])):
+                return None
+            sources.append(source.text)
+        return next(iter(sources), None)
+
+    def has_successor(self, rested_on: Collection[str], question: str, statement: str) -> bool:
+        """Whether a new sentence answers the question in the statement's place, as one with another figure does.
+
+        One that now says no does not count, since declining is a way to say that.
+        """
+        subject = terms_in(question) & terms_in(statement)
+        near = (it.text for it in self._stating(statement) if self._marks(it.text).isdisjoint(rested_on))
+        rivals = (it for it in near if subject <= terms_in(it) and (is_negated(statement) or not is_negated(it)))
+        return any(conflicts(statement, it) for it in rivals)
+
+    def _stating(self, statement: str) -> list[Near]:
+        """The sentences near it, less the questions: an FAQ's heading has its answer's words, and says nothing."""
+        return [it for it in self.near(statement, _LEAST_NEAR, 2 * MOST_NEAR) if not is_question(it.text)][:MOST_NEAR]
+
+    def _source_of(self, new: str, old: str) -> Near | None:
+        """The likest sentence, if it agrees. It must have the new figure, unlike the heading of a table."""
+        near = self._stating(new)
+        likest = (it for it in near if it.likeness >= near[0].likeness - AS_LIKE)
+        return next((it for it in likest if _has_figure(it.text, new, old) is not False and agree(it.text, new)), None)
+
+    def _edited_pages(self, rested_on: Collection[str]) -> set[str]:
+        """Those that lost a source. A sentence that only went along with its page to another name is not lost."""
+        marks, pages, sentences = self._present
+        gone = (mark.partition(":") for mark in rested_on if mark not in marks)
+        return {page for page, _, sentence in gone if page in pages or sentence not in sentences}
+
+    @cached_property
+    def _present(self) -> tuple[set[str], set[str], set[str]]:
+        marks = {mark for text in self.texts for mark in self._marks(text)}
+        return marks, {mark.partition(":")[0] for mark in marks}, {mark.partition(":")[2] for mark in marks}
+
+    def _still_saying(self, statement: str, source: Near, rested_on: Collection[str]) -> set[str]:
+        """The pages that do. They must have the figure that `source` replaced, or else the terms that it kept."""
+        kept, least = terms_in(statement) & terms_in(source.text), max(RELATED, source.likeness - _AS_LIKELY)
+
+        def says_it(text: str) -> bool:
+            has_figure = _has_figure(text, statement, source.text)
+            return (kept <= terms_in(text) if has_figure is None else has_figure) and agree(text, statement)
+
+        near = (it for it in self._stating(statement) if says_it(it.text))
+        found = (it for it in near if it.likeness >= least or not self._marks(it.text).isdisjoint(rested_on))
+        return {page for it in found for page in self._pages[it.text]}
+
+    def newly_answers(self, rested_on: Collection[str], question: str, statements: Sequence[str]) -> str | None:
+        """The source of an answer, if it has come near a question that was declined."""
+        known = {mark.partition(":")[2] for mark in rested_on}
+        fresh = {it.text for it in self.near(question, _LEAST_NEAR) if _digest(it.text) not in known}
+        sources = (self.agreeing(text) for text in statements)
+        return next((it.text for it in sources if it and it.text in fresh), None)
+
+
+def contradicted(statements: Sequence[str], documents: Sequence[Retrieved]) -> Iterator[tuple[str, str]]:
+    """Each statement of which the documents have a near copy that says otherwise, with that copy."""
+    sources = Sentences(text for it in documents for text in sentences_of(it.text or "") if not is_question(text))
+    for statement in statements:
+        near = sources.near(statement, _COPY)
+        if near and conflicts(statement, near[0].text) and not sources.agreeing(statement):
+            yield statement, near[0].text
+
+
+def _has_figure(text: str, statement: str, other: str) -> bool | None:
+    """Whether `text` has one of the figures by which `statement` differs from `other`, if it does by any."""
+    own = [it for it in find_values(statement) if not it.is_among(offered_by(other))]
+    return any(it.is_among(offered_by(text)) for it in own) if own else None
+
+
+def _digest(text: str) -> str:
+    return digest(fold(text), 6)
