@@ -367,6 +367,8 @@ class _Regression:
 
     def _other_sources(self) -> Cause | None:
         sources = [change for change in self.settings if change.subject in ("corpus", "cases", "traces")]
-        if not sources and self.old.packed and self.old.evidence.documents != self.new.evidence.documents:
+        was, now = self.old.evidence.documents, self.new.evidence.documents
+        is_known = self.old.packed and (was or not self.old.retrieved)  # an accepted answer is kept without their text
+        if not sources and is_known and was != now:
             return Cause("retrieval", "The retrieved text changed, and the answer did not")
         return self._changed(sources)
