@@ -150,6 +150,8 @@ class _Regression:
         corpus = self.corpus
         if self.broken_form and not self.retrieval_failed:
             return None
+        if "missing-document" in self.rules and (renamed := corpus.renamed_page(self.expect.expected or ())):
+            return renamed
         for rank, name in enumerate(self.relied_on):
             old, now = corpus.old.get(name), corpus.successor(name)
             if old is None and now is None and self.probe:  # built-in search returns only the corpus's ids

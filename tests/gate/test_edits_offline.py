@@ -71,3 +71,23 @@ def test_at_a_push_the_hook_looks_at_all_that_is_pushed(live):
     live.commit()
     span = {"PRE_COMMIT_FROM_REF": start, "PRE_COMMIT_TO_REF": live.commit("Another")}
     assert "help/bags" in live.run("hook", "check", "corpus.jsonl", env=span, expect=1).stdout
+
+
+PAGE_BOT = """
+from pathlib import Path
+def ask(question):
+    return {"retrieved": [{"id": page.stem, "text": page.read_text()} for page in Path("docs").iterdir()]}
+"""
+
+
+@pytest.mark.parametrize("command", [("check",), ("hook", "check")])
+def test_a_renamed_page_of_several_entries_is_the_cause(project, command):
+    entries = "## When do you open?\n\nAt 9 am each day.\n\n## What is a tune-up?\n\nWe adjust the brakes for $60.\n"
+    project.write("docs/workshop.md", f"# Workshop\n\n{entries}")
+    project.write("bot.py", PAGE_BOT)
+    cases = [{"id": "tune", "question": "What is a tune-up?", "expected": "workshop"}]
+    project.configure(corpus="docs", cases=cases, target={"type": "python", "call": "bot:ask"}).run("accept", expect=0)
+    project.git("init")
+    project.commit()
+    project.git("mv", "docs/workshop.md", "docs/service.md")
+    assert "“workshop” was renamed, and its id is now “service”" in project.run(*command, expect=1).stdout

@@ -54,6 +54,8 @@ def looked_up(case: Case, row: CaseResult, corpus: CorpusDiff, line: Record | No
     if not losses:
         return row
     reasons = tuple(with_remedy(reason) for reason, _ in losses)
+    subjects = [reason.subject for reason in reasons if reason.subject]
+    expected = case.expect.expected if case.expect and reasons[0].rule == "missing-document" else None
     return structs.replace(
         row,
         status="fail",
@@ -61,7 +63,7 @@ def looked_up(case: Case, row: CaseResult, corpus: CorpusDiff, line: Record | No
         change="regressed",
         blocks=not case.quarantine,
         before=line and SampleView(line.status, line.outcome),
-        cause=corpus.cause(losses[0][1].id, about=[reason.subject for reason in reasons if reason.subject]),
+        cause=corpus.renamed_page(expected or ()) or corpus.cause(losses[0][1].id, about=subjects),
     )
 
 

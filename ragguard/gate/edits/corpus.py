@@ -230,6 +230,14 @@ class CorpusDiff:
             return None
         return successor.join(name.rsplit(was, 1)) if was in name else successor
 
+    def renamed_page(self, names: Iterable[str]) -> Cause | None:
+        """Where one of `names` is a page of several entries that has moved. No one entry is the cause of that."""
+        for name in names:
+            if name not in self.old and (now := self.moved_to(name)):
+                file = next(it.file for old in self.named(name) if (it := self.successor(old.id)))
+                return Cause("edited", f"{quote(name)} was renamed, and its id is now {quote(now)}", file)
+        return None
+
     @cached_property
     def _old_ids(self) -> CorpusIds:
         return CorpusIds(list(self.old.values()))
