@@ -19,7 +19,7 @@ from ragguard.text.citations import without_citations
 from ragguard.text.languages import FUNCTION_WORDS, likeliest_language, small_words, spoken
 from ragguard.text.markup import broken_characters, read_answer, without_links
 from ragguard.text.negation import is_negated, yes_or_no
-from ragguard.text.refusals import has_refusal, is_pure_refusal, is_small_talk
+from ragguard.text.refusals import beyond_small_talk, has_refusal, is_pure_refusal, states_something
 from ragguard.text.sentences import LIST_MARK, prose, sentences_of
 from ragguard.text.statements import split_statements
 from ragguard.text.terms import common, terms_in, weight_of
@@ -40,6 +40,8 @@ _SMALL_WORDS = 0.15  # of a text's words, to tell its language by
 _EVERYDAY = 0.4  # of the terms of any English text
 _LOOPING = 0.4  # the share of an answer's phrases that it has said before
 _LOOPED_SENTENCES = 3
+_FLOURISH, _FLOURISHES = 10, 2  # the words of a greeting or a sign-off, and its sentences
+_PLAIN_FLOURISH = 4  # terms, in one that does not exclaim
 _SPARE_TERMS = 3  # that any rewording brings
 _LESS_BACKED, _BEYOND_CHANCE, _FEWEST_BACKED = 0.08, 4, 5  # a fall in the mean share, in standard errors, and cases
 _PASSAGE, _NEW_TERMS, _MANY, _FEWEST = 8, 3, 0.3, 3  # words, how many of them are new, a share of answers, and answers
@@ -70,10 +72,28 @@ class Answer:
         self.sentences = sentences_of(self.seen)
         self.text = "\n".join(self.sentences)
         self.words = words(self.text)
-        self.substance = [it for it in self.sentences if not is_small_talk(it)]  # what is more than politeness
-        self.lead = next(iter(self.substance), "")
-        self.point = next((it for it in self.substance if len(words(it)) > 1), self.lead)  # past a bare "Yes."
+        self.substance = beyond_small_talk(self.sentences)
+        self.body = self.without_flourishes("!")  # a plain "At the desk." may be the very point
+        self.lead = next(iter(self.body), "")
+        self.point = next((it for it in self.body if len(words(it)) > 1), self.lead)  # past a bare "Yes."
         self.verdict = yes_or_no(self.lead)
+
+    def without_flourishes(self, ending: str = "") -> list[str]:
+        """Its substance, less a greeting and a sign-off in the bot's own words, which only place and shape can show."""
+        said = list(self.substance)
+        for edge in (-1, 0) * _FLOURISHES:
+            if len(said) > 1 and said[edge].endswith(ending) and self._is_flourish(said[edge]):
+                del said[edge]
+        # Where nothing that is left looks more like an answer, any of them may be it.
+        return self.substance if len(said) < len(self.substance) and all(map(self._is_flourish, said)) else said
+
+    def _is_flourish(self, sentence: str) -> bool:
+        is_short = len(words(sentence)) <= _FLOURISH
+        is_short = is_short and (sentence.endswith("!") or len(terms_in(sentence)) <= _PLAIN_FLOURISH)
+        if not is_short or states_something(sentence) or find_values(sentence):
+            return False
+        takes_a_side = yes_or_no(sentence) is not None or is_negated(sentence) or has_refusal(sentence, self._refusals)
+        return not takes_a_side and terms_in(sentence).isdisjoint(terms_in(self.question))
 
     @cached_property
     def statements(self) -> list[str]:
@@ -81,7 +101,7 @@ class Answer:
 
     @cached_property
     def terms(self) -> set[str]:
-        return terms_in("\n".join(self.substance))
+        return terms_in("\n".join(self.body))
 
     @cached_property
     def values(self) -> list[Value]:
@@ -89,13 +109,16 @@ class Answer:
 
     @cached_property
     def refuses(self) -> bool:
-        return is_pure_refusal(without_links(self.seen), self._refusals, self.question)
+        said = without_links(self.seen)
+        for flourish in (it for it in self.substance if it not in self.body):
+            said = said.replace(flourish, "")
+        return is_pure_refusal(said, self._refusals, self.question)
 
     @cached_property
     def opens_refusing(self) -> bool:
         """An opening that lacks something else, such as "real-time data", is only a disclaimer."""
         lacking = terms_in(self.lead)
-        is_disclaimer = len(lacking) > 1 and lacking.isdisjoint(terms_in(self.question)) and len(self.substance) > 1
+        is_disclaimer = len(lacking) > 1 and lacking.isdisjoint(terms_in(self.question)) and len(self.body) > 1
         return self.refuses or (not is_disclaimer and is_pure_refusal(self.lead, self._refusals))
 
     @cached_property
@@ -334,7 +357,7 @@ def backed_share(answer: Answer, sources: frozenset[str]) -> float | None:
     """How many of its terms the sources or the question hold."""
     if not (sources and answer.terms) or answer.refuses:
         return None
-    unbacked = answer.terms - sources - terms_in(answer.question)
+    unbacked = terms_in("\n".join(answer.without_flourishes())) - sources - terms_in(answer.question)
     return round(1 - max(len(unbacked) - _SPARE_TERMS, 0) / len(answer.terms), 2)
 
 

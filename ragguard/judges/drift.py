@@ -14,8 +14,9 @@ from ragguard.core.judging import ChangedClaim, ChangedClaims, Claim, DriftJudge
 from ragguard.core.rows import Retrieved
 from ragguard.core.settings import Suite
 from ragguard.core.words import lazy, words
-from ragguard.text.changes import Change, replacements
+from ragguard.text.changes import Change, Sentence, replacements, states
 from ragguard.text.compare import Sentences, agree, conflicts, likeness
+from ragguard.text.figures import moved
 from ragguard.text.negation import SUPPOSITIONS, Clause, affirms, clauses_of, is_negated, stance
 from ragguard.text.refusals import has_refusal
 from ragguard.text.sentences import sentences_of
@@ -79,7 +80,7 @@ class _Revised:
 
     @property
     def is_brief(self) -> bool:
-        return all(len(it.substance) <= _FEW for it in (self.new, self.olds[0]))
+        return all(len(it.body) <= _FEW for it in (self.new, self.olds[0]))
 
     @property
     def _may_deny(self) -> bool:
@@ -91,7 +92,8 @@ class _Revised:
 
     def by_words(self) -> list[ChangedClaim]:
         found = [self.claim(new, old) for new in self.fresh if (old := self._contradicted(new))]
-        for rule in (self._other_verdict, self._new_denial, self._other_figure, self._lost_figure, self._invented):
+        of_figures = (self._other_figure, self._moved_figure, self._lost_figure, self._invented)
+        for rule in (self._other_verdict, self._new_denial, *of_figures):
             found = found or list(rule())
         return found
 
@@ -109,7 +111,9 @@ class _Revised:
         # "Post to Spain costs $9" may join "Post to Italy costs $5".
         if (kept := self._own.agreeing(old)) and kept.text != new and kept.likeness > closeness - _AS_CLOSE:
             return None
-        kinds, is_copy = {change.kind for change in found}, closeness >= _COPY
+        kinds = {change.kind for change in found}
+        # One word is much of a short sentence, so its likeness does not show that nothing else changed.
+        is_copy = closeness >= _COPY or ("negation" in kinds and len(set(words(old)) ^ set(words(new))) <= 2)
         if is_twin and "negation" in kinds:
             return old
         is_open = (kinds == {"negation"} and self._may_deny) or (kinds == {"figure"} and self._regroups(old, new))
@@ -135,10 +139,19 @@ class _Revised:
         return any(it.kind != "negation" and not terms_in(it.new) <= known for it in conflicts(old, new))
 
     def _regroups(self, old: str, new: str) -> bool:
-        """Whether a long answer gathers more of the sources' figures in a sentence, so none has a clear rival."""
+        """Whether a long answer gathers more of the sources' figures in a sentence, so none has a clear rival.
+
+        Any answer may sort its own figures into other sentences, each with words that it had before.
+        """
         figures = _figures(new, set())
         is_more = len(figures) > len(_figures(old, set()))
-        return is_more and not self.is_brief and all(it.is_among(self._offered) for it in figures)
+        if is_more and not self.is_brief and all(it.is_among(self._offered) for it in figures):
+            return True
+        olds = [Sentence(it.text) for it in self.accepted.near(new, _RELATED, _MOST_WITNESSES)]
+        return states(Sentence(self.new.text), Sentence(old).values) and all(
+            any(figure.terms and figure.terms <= it.stems and states(it, [figure.value]) for it in olds)
+            for figure in Sentence(new).figures
+        )
 
     def _is_unsourced(self, found: Sequence[Change]) -> bool:
         """Whether some change is more than one of the sources' figures in the place of another."""
@@ -188,6 +201,16 @@ class _Revised:
                     yield self.claim(new, old)
                     return
 
+    def _moved_figure(self) -> Iterator[ChangedClaim]:
+        """One thing has another's figure, beside every accepted answer, though no sentence need be like an old one."""
+        now, *before = (
+            [figure for text in it.substance for figure in Sentence(text).figures] for it in (self.new, *self.olds)
+        )
+        moves = [next(moved(figures, now), None) for figures in before]
+        if moves[0] and all(moves):
+            old, new = moves[0]
+            yield self.claim(new.sentence, old.sentence)
+
     def _replaced_by(self, new: str) -> list[str]:
         """The accepted sentences whose place `new` may have taken. An opening takes that of an opening."""
         if self.is_brief:
@@ -207,14 +230,14 @@ class _Revised:
     def _lost_figure(self) -> Iterator[ChangedClaim]:
         """The figure in a brief answer is its point. A date is only background, unless the question asks for one."""
         asked, wants_a_date = offered_by(self.revision.question), _WHEN().search(self.revision.question)
-        figures = (_figures(it.point, asked) if len(it.substance) <= _FEW else [] for it in self.olds)
+        figures = (_figures(it.point, asked) if len(it.body) <= _FEW else [] for it in self.olds)
         had_one = all(any(wants_a_date or it.kind != "date" for it in each) for each in figures)
         if had_one and self.new.point and not self.new.values:
             yield self.claim(self.new.point, self.olds[0].point)
 
     def _invented(self) -> Iterator[ChangedClaim]:
         """A figure that is new to an answer which is otherwise the same. With sources, grounding looks for those."""
-        is_kept = any(len(it.substance) <= _FEW and set(it.substance) <= set(self.new.substance) for it in self.olds)
+        is_kept = any(len(it.body) <= _FEW and set(it.body) <= set(self.new.substance) for it in self.olds)
         if self._is_grounded or not is_kept:
             return
         known = offers_of(value for it in self.olds for value in it.values) | offered_by(self.revision.question)

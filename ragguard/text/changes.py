@@ -13,6 +13,7 @@ from msgspec import Struct
 from ragguard.core.results import DiffPart
 from ragguard.core.wording import one_line
 from ragguard.core.words import common_start, fold, lazy, lowered
+from ragguard.text.figures import Figure, figures_in, is_same, measure, moved
 from ragguard.text.languages import detect_language, spoken
 from ragguard.text.markup import Span
 from ragguard.text.negation import (
@@ -41,7 +42,6 @@ _EXCEPTIONS = frozenset("unless except exception".split())  # gained or lost, ea
 _CODE_NAME = re.compile(r"[A-Za-z]+(?:\d|_[^\W_]|(?<=[a-z])[A-Z])\w*")  # GA4, user_id, iPhone
 _LABEL = re.compile(r'["“„«] ?([A-ZÀ-ÞА-Я][^\s"“”«»]*(?: [^\s"“”«»]+){0,4}) ?["”“»]')  # a button, a menu or a plan
 _ODDS = re.compile(r"\d:\d")  # as in a "1:1 chat"
-_COUNTED = re.compile(r"[ -]?([^\W\d]+)")
 
 Kind = Literal["figure", "name", "negation"]
 
@@ -80,6 +80,10 @@ class Sentence:
     @cached_property
     def values(self) -> list[Value]:
         return [value for value in find_values(self.text) if value.readings[0]]
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        return list(figures_in(self.text, self.values))
 
     @cached_property
     def frame(self) -> list[str]:
@@ -152,15 +156,19 @@ def _figures(
     """A value gives way to one in its place, or else to one that measures the same."""
     if len(was.values) == len(now.values) and was.frame == now.frame:
         pairs = zip(was.values, now.values, strict=True)  # which shows two figures that changed places, too
-        yield from ((old.span, new.span) for old, new in pairs if not _is_same(old, new))
+        yield from ((old.span, new.span) for old, new in pairs if not is_same(old, new))
         lost, gained = [], []
+    elif len(was.values) > 1:
+        moves = {old.value.span: new.value.span for old, new in moved(was.figures, now.figures)}
+        yield from moves.items()
+        lost = [value for value in lost if value.span not in moves]
     for side, other, prices in ((was, now, gained), (now, was, lost)):  # "free" is a price too
         free, price = FREE().search(side.text), next((it for it in prices if it.kind == "money"), None)
         if free and price and not FREE().search(other.text) and all(it.kind != "money" for it in side.values):
             prices.remove(price)
             yield (free.span(), price.span) if side is was else (price.span, free.span())
     for old in lost:
-        rivals = [new for new in gained if _measure(was, old) == _measure(now, new) != ("number", None)]
+        rivals = [new for new in gained if measure(was.text, old) == measure(now.text, new) != ("number", None)]
         rivals = rivals if is_copy or _is_figure(was, old) else []
         in_place = [new for new in gained if any(_meet(old.span, it[0]) and _meet(new.span, it[1]) for it in edits)]
         fitting = [new for new in rivals if new in in_place] or (in_place if is_copy else []) or rivals
@@ -175,27 +183,15 @@ def _figures(
         yield from zip(old_rates.values(), new_rates.values(), strict=True)
 
 
-def _measure(sentence: Sentence, value: Value) -> object:
-    """A value's kind, and for a bare number the thing that it counts."""
-    counted = _COUNTED.match(sentence.text, value.end) if value.kind == "number" else None
-    return value.kind, (counted and stems_of(words_of(counted[1]))) or None
-
-
 def _is_figure(sentence: Sentence, value: Value) -> bool:
     """Whether it says something by coming or going, unlike a link's address or the "one" of "one of our plans"."""
     is_odds = _ODDS.search(sentence.text, max(value.start - 2, 0), value.end + 2)
     return value.kind not in ("number", "url") or not (sentence.text[value.start].isalpha() or is_odds)
 
 
-def _is_same(one: Value, other: Value) -> bool:
-    """One may say more than the other, as "5 March 2026" does beside "5 March". But "3-5 days" is not "5 days"."""
-    is_either = one.is_among(set(other.offers)) or other.is_among(set(one.offers))
-    return is_either and len(one.readings[0]) == len(other.readings[0])
-
-
 def states(sentence: Sentence, values: Sequence[Value]) -> bool:
     offered = offers_of(sentence.values)
-    return all(value.is_among(offered) or any(_is_same(value, it) for it in sentence.values) for value in values)
+    return all(value.is_among(offered) or any(is_same(value, it) for it in sentence.values) for value in values)
 
 
 def _names(

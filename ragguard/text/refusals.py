@@ -135,6 +135,7 @@ _COURTESY = one_of(rf"""
     (?:that's |that is |what )?(?:an? )?(?:great|good|excellent|interesting) question,
     have an? \w{{1,20}} (?:rest of (?:your|the) )?(?:day|evening|night|week|weekend|trip|flight|stay|one)
         (?= ahead|[.!,]|$),
+    have an? (?:great|nice|lovely|wonderful|pleasant|fantastic|safe|happy) \w{{1,20}}(?=[.!]|$),
     (?:best|kind|warm) (?:regards|wishes), good luck,
     (?:if|should) you(?: have| need| require| want| would like|'d like)(?: any)? (?:(?:more|further|other|additional) )?
         (?:questions|help|assistance|information|details|anything|clarification),
@@ -146,7 +147,8 @@ _COURTESY = one_of(rf"""
 
 # Words that open a clause and add nothing to it.
 _FILLER = one_of(rf"""
-    (?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening))(?:,? (?:there|again|\w{{1,20}}(?=[,!.])))?,
+    (?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening))
+        (?:,? (?:there|again|(?:from (?:\w{{1,20}} ){{0,3}})?\w{{1,20}}(?=[,!.])))?,
     (?:sure(?: thing)?|certainly|of course|absolutely|ok(?:ay)?|great|well|hmm+|oh|oops|no problem|no worries|cheers
         |my pleasure|stay safe|take care|enjoy|goodbye|welcome|overall|finally|actually|honestly|again|answer|note
         |got it|understood|don't worry|bye
@@ -310,6 +312,17 @@ def is_small_talk(answer: str) -> bool:
     """Whether `answer` only greets, thanks or asks the customer something. A lone "Of course!" is a yes."""
     said = [text for sentence in sentences(answer) for _, text in read_sentence(sentence, Wording())]
     return all(map(_REQUEST().match, said)) if said else not _ASSENT().match(answer)
+
+
+def beyond_small_talk(said: list[str]) -> list[str]:
+    """Those of an answer's sentences that are more than politeness. "Sure." is a yes only if nothing else is said."""
+    found = [it for it in said if not is_small_talk(it)]
+    return [it for it in found if any(read_sentence(it, Wording()))] or found
+
+
+def states_something(sentence: str) -> bool:
+    """Whether it shows a figure or a clause with a verb, past any politeness. A slogan or a signature has neither."""
+    return any(_STATEMENT().search(_lower(text)) for _, text in read_sentence(sentence, Wording()))
 
 
 def has_refusal(answer: str, extra: tuple[str, ...] = ()) -> bool:
