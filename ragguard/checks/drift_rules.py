@@ -88,9 +88,9 @@ class Answer:
         return self.substance if len(said) < len(self.substance) and all(map(self._is_flourish, said)) else said
 
     def _is_flourish(self, sentence: str) -> bool:
-        is_short = len(words(sentence)) <= _FLOURISH
-        is_short = is_short and (sentence.endswith("!") or len(terms_in(sentence)) <= _PLAIN_FLOURISH)
-        if not is_short or states_something(sentence) or find_values(sentence):
+        if len(words(sentence)) > _FLOURISH or states_something(sentence) or find_values(sentence):
+            return False
+        if not sentence.endswith("!") and len(terms_in(" ".join(split_statements(sentence)))) > _PLAIN_FLOURISH:
             return False
         takes_a_side = yes_or_no(sentence) is not None or is_negated(sentence) or has_refusal(sentence, self._refusals)
         return not takes_a_side and terms_in(sentence).isdisjoint(terms_in(self.question))
