@@ -16,11 +16,10 @@ from ragguard.gate.edits.claims import stale_notes
 from ragguard.gate.edits.corpus import diff_since
 from ragguard.gate.inputs import Options, load_suites
 from ragguard.gate.snapshot import Snapshots
-from ragguard.report.markup import painter
+from ragguard.report.markup import painter, paragraphs
 from ragguard.system.store import read_baseline
 from ragguard.text.languages import reading_as
 from ragguard.tools.case_files import rewrite
-from ragguard.tools.layout import paragraphs
 from ragguard.tools.pin import MEANING, describe, find_pins
 from ragguard.tools.review import Item, Review, card
 from ragguard.tools.splicing import CaseEdit

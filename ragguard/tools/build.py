@@ -14,9 +14,9 @@ from ragguard.core.ids import derive_id, distinct_ids
 from ragguard.core.rows import Case, Document, Message, Utterance, as_dicts, search_text
 from ragguard.core.settings import Language
 from ragguard.core.wording import counted, one_line, quote, quote_all
+from ragguard.report.markup import bar, paragraphs, rest_in_json, table
 from ragguard.targets.search import Bm25Search, Retriever
 from ragguard.tools.case_files import CaseRow
-from ragguard.tools.layout import bar, paragraphs, rest_in_json, table
 from ragguard.tools.selection import Decision, Rules, Selector
 
 HEADING = """\

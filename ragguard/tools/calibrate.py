@@ -23,9 +23,9 @@ from ragguard.core.wording import counted, one_line
 from ragguard.gate.inputs import Options, Progress, load_suite, select_suites
 from ragguard.gate.rows import scored_rows
 from ragguard.gate.sampling import batches, open_scorer, trace_cut
+from ragguard.report.markup import bar, paragraphs, table
 from ragguard.system.tree import WorkingTree
 from ragguard.tools.agreement import LEAST_OF_EACH_LABEL, Agreement, held_out, mean_and_error, measure_agreement
-from ragguard.tools.layout import bar, paragraphs, table
 from ragguard.tools.pin import ask_target
 
 CHART_ROWS = 10

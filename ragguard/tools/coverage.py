@@ -22,6 +22,7 @@ from ragguard.core.settings import Manifest, Suite
 from ragguard.core.wording import counted, one_line, quote, quote_all
 from ragguard.gate.inputs import Options, SuiteInputs, load_suites
 from ragguard.gate.sampling import case_cut, trace_cut
+from ragguard.report.markup import bar, paragraphs, rest_in_json, table
 from ragguard.system.privacy import Privacy
 from ragguard.text.facts import holds_fact
 from ragguard.text.languages import reading_as
@@ -30,7 +31,6 @@ from ragguard.text.sentences import sentences
 from ragguard.text.values import Key, find_values
 from ragguard.tools.case_files import CaseRow
 from ragguard.tools.corpus_search import CorpusSearch, Figure, figures_in
-from ragguard.tools.layout import bar, paragraphs, rest_in_json, table
 from ragguard.tools.pin import ask_target
 
 HEADING = """\

@@ -24,6 +24,7 @@ from ragguard.load.chat_logs import read_log
 from ragguard.load.schema import schema_path
 from ragguard.load.values import is_placeholder
 from ragguard.manifest import MANIFEST_NAMES, load_manifest
+from ragguard.report.markup import table
 from ragguard.system.privacy import Privacy, without_secrets
 from ragguard.system.store import costs_name, write_whole
 from ragguard.system.tree import WorkingTree, as_text
@@ -32,7 +33,6 @@ from ragguard.text.languages import detect_language, reading_as
 from ragguard.tools import ci_setup, starter_cases
 from ragguard.tools.build import draft_cases
 from ragguard.tools.case_files import CaseRow, write_cases
-from ragguard.tools.layout import table
 from ragguard.tools.pin import declines
 from ragguard.tools.selection import THRESHOLD, WITHOUT_TOPICS, Rules, Selector, spread, usual_quota
 from ragguard.tools.starter_cases import TOP_K, faq_cases, is_entry, is_faq, is_page, own_questions

@@ -22,13 +22,12 @@ from ragguard.gate.inputs import load_suite, repeated_ids, select_suites
 from ragguard.load import skipped_files
 from ragguard.load.values import is_placeholder
 from ragguard.manifest import find_manifest, read_manifest
-from ragguard.report.markup import Paint, painter
+from ragguard.report.markup import Paint, painter, paragraphs, rest_in_json
 from ragguard.system.store import read_baseline
 from ragguard.system.tree import Tree, WorkingTree
 from ragguard.targets.recorded import recorded_replies
 from ragguard.text.languages import reading_as
 from ragguard.tools.corpus_search import CorpusSearch
-from ragguard.tools.layout import paragraphs, rest_in_json
 from ragguard.tools.selection import near_duplicates
 
 MOST_SHOWN = {"error": 100, "warning": 5}  # of one rule
