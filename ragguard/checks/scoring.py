@@ -192,7 +192,7 @@ def _masked(sample: Sample, answer: str, privacy: Privacy) -> Sample:
         return structs.replace(it, message=it.message.replace(quote(it.subject), quote(mask)), subject=mask)
 
     parts = (fault.partition(":") for fault in sample.faults)
-    faults = tuple(rule + colon + hidden(rule, subject) for rule, colon, subject in parts)
+    faults = tuple(rule + colon + hidden(rule, subject) for rule, colon, subject in parts) or ()
     reasons = tuple(dict.fromkeys(map(reason, sample.reasons))) or ()
     return structs.replace(privacy.clean(structs.replace(sample, reasons=reasons, faults=())), faults=faults)
 

@@ -169,7 +169,8 @@ def _expectations(fields: CaseFields) -> Expectations | None:
         if fault := pattern.fault():
             raise RowError(*fault)
     first = facts, grades or None, fields.unanswerable, phrases, _each(fields.passage), reference or None
-    return Expectations(*first, tuple(others), tuple(it.regex for it in patterns), fields.rubric or None)
+    regexes = tuple([it.regex for it in patterns])  # a list, so that on Python 3.10 an empty one is ()
+    return Expectations(*first, tuple(others), regexes, fields.rubric or None)
 
 
 def _whole(grades: dict[str, float]) -> dict[str, float]:
