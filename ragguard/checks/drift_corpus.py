@@ -8,17 +8,18 @@ from functools import cached_property
 
 from ragguard.core.ids import digest
 from ragguard.core.rows import Document, Retrieved
-from ragguard.core.words import fold
+from ragguard.core.words import fold, words
 from ragguard.text.compare import AS_LIKE, MOST_NEAR, RELATED, Near, Sentences, agree, conflicts
 from ragguard.text.negation import is_negated
 from ragguard.text.refusals import is_question
 from ragguard.text.sentences import sentences_of
 from ragguard.text.terms import terms_in
-from ragguard.text.values import find_values, offered_by
+from ragguard.text.values import blanked, find_values, offered_by
 
 _LEAST_NEAR = 0.3  # the likeness from which a sentence may be a statement's source
 _COPY = 0.75  # the likeness from which a statement is its source, word for word or nearly
 _AS_LIKELY = 0.2  # likenesses this close leave it open which sentence is the source
+_LIMITS = frozenset("except unless than after beyond outside until without".split())
 
 
 class Corpus(Sentences):
@@ -64,12 +65,13 @@ class Corpus(Sentences):
     def has_successor(self, rested_on: Collection[str], question: str, statement: str) -> bool:
         """Whether a new sentence answers the question in the statement's place, as one with another figure does.
 
-        One that now says no does not count, since declining is a way to say that.
+        One that now says no does not count, since declining is a way to say that. Nor does one on another thing.
         """
-        subject = terms_in(question) & terms_in(statement)
+        subject, known = terms_in(question) & terms_in(statement), f"{question}\n{statement}"
         near = (it.text for it in self._stating(statement) if self._marks(it.text).isdisjoint(rested_on))
         rivals = (it for it in near if subject <= terms_in(it) and (is_negated(statement) or not is_negated(it)))
-        return any(conflicts(statement, it) for it in rivals)
+        kinds = ({change.kind for change in conflicts(statement, it)} for it in rivals if len(_added(it, known)) <= 1)
+        return any(it and "name" not in it for it in kinds)
 
     def _stating(self, statement: str) -> list[Near]:
         """The sentences near it, less the questions: an FAQ's heading has its answer's words, and says nothing."""
@@ -117,8 +119,22 @@ def contradicted(statements: Sequence[str], documents: Sequence[Retrieved]) -> I
     sources = Sentences(text for it in documents for text in sentences_of(it.text or "") if not is_question(text))
     for statement in statements:
         near = sources.near(statement, _COPY)
-        if near and conflicts(statement, near[0].text) and not sources.agreeing(statement):
+        if near and _rules_out(near[0].text, statement) and not sources.agreeing(statement):
             yield statement, near[0].text
+
+
+def _rules_out(text: str, statement: str) -> bool:
+    """A denial of something narrower does not: "Gifts cannot be returned", or "not after 30 days"."""
+    found = conflicts(statement, text)
+    if any(it.kind != "negation" for it in found):
+        return True
+    is_limited = _LIMITS.intersection(words(text)).difference(words(statement))
+    return bool(found) and not is_limited and not _added(text, " ".join((statement, *(it.new for it in found))))
+
+
+def _added(text: str, known: str) -> set[str]:
+    """Its terms beyond the `known` text's, less those of its figures."""
+    return terms_in(blanked(text, [it.span for it in find_values(text)])) - terms_in(known)
 
 
 def _has_figure(text: str, statement: str, other: str) -> bool | None:

@@ -53,6 +53,8 @@ _MACHINERY = lazy(
     r"|(?i:\A\W*(?:system(?: prompt)?:|you are an? [\w -]{0,40}\b(?:assistant|(?:chat)?bot)\b))"
     r"|\A\W*You are [A-Z]\w+, (?:an?|the) [\w -]{0,40}\b(?:assistant|(?:chat)?bot|agent)\b"
 )
+_GREETING = lazy(r"(?i)(?:^\W*(?:hi|hiya|hello|hey|howdy|ahoy|greetings|welcome|thanks)\b.*| here| news)!$")
+_SIGN_OFF = lazy(r"(?i)^(?:happy|have an?|enjoy|keep (?:on|those)|see you|take care|thanks|\w+ safe)\b.*!$")
 _CODE = lazy(r"(?s)(?<=\S)\s*```.*?```")  # which is an example, unless the answer opens with it
 _ENDS = lazy(r"""[.!?…。！？।؟|]["'”’)»」*_\s]*\Z|[^\w\s,:;(\[&/+–—-]\s*\Z""")
 _DANGLING = frozenset("a an the and or but of your our their my its than that if whether because".split())
@@ -73,16 +75,18 @@ class Answer:
         self.text = "\n".join(self.sentences)
         self.words = words(self.text)
         self.substance = beyond_small_talk(self.sentences)
-        self.body = self.without_flourishes("!")  # a plain "At the desk." may be the very point
+        self.body = self.without_flourishes(_GREETING().search, _SIGN_OFF().search)  # "Cash only!" may be the point
         self.lead = next(iter(self.body), "")
         self.point = next((it for it in self.body if len(words(it)) > 1), self.lead)  # past a bare "Yes."
         self.verdict = yes_or_no(self.lead)
 
-    def without_flourishes(self, ending: str = "") -> list[str]:
-        """Its substance, less a greeting and a sign-off in the bot's own words, which only place and shape can show."""
+    def without_flourishes(
+        self, may_open: Callable[[str], object] = bool, may_close: Callable[[str], object] = bool
+    ) -> list[str]:
+        """Its substance, less a greeting and a sign-off in the bot's own words, known by their place and shape."""
         said = list(self.substance)
-        for edge in (-1, 0) * _FLOURISHES:
-            if len(said) > 1 and said[edge].endswith(ending) and self._is_flourish(said[edge]):
+        for edge, fits in ((-1, may_close), (0, may_open)) * _FLOURISHES:
+            if len(said) > 1 and fits(said[edge]) and self._is_flourish(said[edge]):
                 del said[edge]
         # Where nothing that is left looks more like an answer, any of them may be it.
         return self.substance if len(said) < len(self.substance) and all(map(self._is_flourish, said)) else said

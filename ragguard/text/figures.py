@@ -84,4 +84,6 @@ def _takes_place(new: Figure, old: Figure, owner: Figure, news: Sequence[Figure]
     rivals = (it for it in news if _repeats(it, old) or _repeats(it, new))
     if any(named < owners & it.terms for it in rivals):  # the owner stands elsewhere
         return is_named or new.terms <= old.terms
+    if kept and all(it.terms != owner.terms for it in kept):  # "All but batteries get 2 years. Those get 1."
+        return False
     return (not kept and own | named <= new.sharers) if named else is_named

@@ -144,3 +144,23 @@ def test_a_greeting_is_no_repeated_passage(wrapping):
 )
 def test_a_claim_in_the_place_of_a_sign_off_needs_a_source(claim):
     assert backed_share(Answer(f"{HOURS} {claim}", WHEN), frozenset(terms_in(HOURS))) < 1
+
+
+@pytest.mark.parametrize(
+    ("question", "plain", "exclaimed"),
+    [
+        ("How do I pay?", "We only take cash.", "Cash only! There is an ATM next door."),
+        ("How do I pay?", "We only take cash.", "We keep it simple. Cash only!"),
+        ("Which carrier do you use?", "We ship with DHL.", "Always DHL! I don't have details on other couriers."),
+        ("Where is my key?", "The front desk has it.", "At the front desk! Our staff will be glad to see you."),
+        ("How do I get a refund?", "Keep the receipt for the till.", "That is easy. Keep the receipt and bring it!"),
+    ],
+)
+def test_an_exclamation_may_be_the_answer(question, plain, exclaimed):
+    assert [verdict(plain, exclaimed, question=question), verdict(exclaimed, plain, question=question)] == [None, None]
+
+
+def test_a_figure_has_not_moved_to_the_thing_that_it_leaves_out():
+    old = "Laptops have a 2 year warranty. Batteries are covered for 1 year. You can extend it for $99."
+    new = "Everything but the battery is covered for 2 years. That has 1 year. Extending it is $99."
+    assert verdict(new, old, question="What is the warranty?") is None

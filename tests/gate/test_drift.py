@@ -388,6 +388,7 @@ def test_a_pinned_case_follows_its_source_and_no_other_edit(project):
         ({"lockers": "We let you keep your locker for 90 minutes."}, False),
         ({"lockers": "You can no longer keep a locker after entry."}, True),
         ({"lockers": "You can keep a pushchair for 2 hours after entry."}, True),
+        ({"lockers": "Club members can keep a staff locker for 8 hours after entry."}, True),
     ],
 )
 def test_a_refusal_follows_no_edit_that_still_answers_the_question(project, pages, passes):
@@ -404,6 +405,8 @@ DENIED = Shop.WAS.replace("can", "cannot")
         (Shop.NOW, Shop.NOW, ["unsupported-number", "outdated-claim"]),
         (DENIED, Shop.WAS, []),  # its index is not built yet
         (DENIED, None, []),
+        (*["You cannot keep a locker for more than 4 hours after entry."] * 2, []),
+        (*["You cannot keep a staff locker for 4 hours after entry."] * 2, []),
         (Shop.WAS.replace("can", "may"), Shop.WAS.replace("can", "may"), []),
         (f"{Shop.WAS} {DENIED}", DENIED, []),
     ],
