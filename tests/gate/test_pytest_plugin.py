@@ -8,9 +8,8 @@ MORE = [{"id": "cafe", "question": "Cafe?", "fact": "tea"}, {"id": "shop", "ques
 
 def pytest_in(project, *arguments):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments]
-    finished = subprocess.run(
-        command, cwd=project.folder, env=clean_environment(), capture_output=True, encoding="utf-8"
-    )
+    environment = {**clean_environment(), "PYTHONMALLOC": "debug"}  # so that a crash at exit is not left to chance
+    finished = subprocess.run(command, cwd=project.folder, env=environment, capture_output=True, encoding="utf-8")
     return finished.returncode, finished.stdout
 
 
