@@ -40,7 +40,7 @@ class ManifestFile(pytest.File):
                 run = cache(partial(_run, manifest, suite))  # once, for the first of its tests
                 for case in chain(inputs.cases, inputs.traces(problems)):
                     yield GateItem.from_parent(self, name=f"{suite.name}/{case.id}", run=run, key=case.id)
-                if suite.gate.min or suite.gate.max or suite.confirms or suite.gate.lost_content == "fail":
+                if suite.can_fail_as_a_whole:
                     yield GateItem.from_parent(self, name=suite.name, run=run, key=None)
             raise_errors(problems)
         except RagguardError as error:

@@ -187,6 +187,11 @@ class Suite(SuiteKeys, frozen=True):
         return "drift" in self.sections
 
     @property
+    def can_fail_as_a_whole(self) -> bool:
+        """With no one case to blame: by a bound, by its answers together, or by a lost document."""
+        return bool(self.gate.min or self.gate.max or self.confirms or self.drifts) or self.gate.lost_content == "fail"
+
+    @property
     def keeps_answers(self) -> bool:
         wanted = self.confirms or self.drifts if self.answers is None else self.answers
         return wanted and not self.redact

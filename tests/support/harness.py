@@ -74,6 +74,12 @@ class Project:
         self.commit()
         return self
 
+    def live(self, replies, cases, **settings):
+        """A suite whose app gives `replies`, by question."""
+        self.write("replies.json", json.dumps(replies))
+        self.write("bot.py", "import json\ndef ask(question):\n    return json.load(open('replies.json'))[question]\n")
+        return self.configure(cases=cases, target={"type": "python", "call": "bot:ask"}, **settings)
+
     def run(self, *arguments, expect=None, env=None, cwd=".", timeout=120):
         arguments = list(map(str, arguments))
         where = {"cwd": self.folder / cwd, "env": clean_environment(**(env or {})), "timeout": timeout}
