@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import groupby
 from math import sqrt
-from statistics import fmean, stdev
+from statistics import fmean
 
 from ragguard.checks.presence import CHAT_TEMPLATE, own_words
-from ragguard.core.results import Reason
+from ragguard.core.ids import digest
+from ragguard.core.results import Reason, grouped
 from ragguard.core.rows import Retrieved
-from ragguard.core.wording import counted, quote
+from ragguard.core.wording import quote
 from ragguard.core.words import is_unspaced, lazy, letters_and_digits, words
 from ragguard.text.citations import without_citations
 from ragguard.text.languages import FUNCTION_WORDS, likeliest_language, small_words, spoken
@@ -43,8 +44,7 @@ _LOOPED_SENTENCES = 3
 _FLOURISH, _FLOURISHES = 10, 2  # the words of a greeting or a sign-off, and its sentences
 _PLAIN_FLOURISH = 4  # terms, in one that does not exclaim
 _SPARE_TERMS = 3  # that any rewording brings
-_LESS_BACKED, _BEYOND_CHANCE, _FEWEST_BACKED = 0.08, 4, 5  # a fall in the mean share, in standard errors, and cases
-_PASSAGE, _NEW_TERMS, _MANY, _FEWEST = 8, 3, 0.3, 3  # words, how many of them are new, a share of answers, and answers
+_PASSAGE, _NEW_TERMS = 8, 3  # words, and how many of them are new
 
 _MACHINERY = lazy(
     rf"{CHAT_TEMPLATE}|</?(?:tool_call|function_calls?|tool_use)>|<function=|\[TOOL_CALLS\]|Action Input:|\w_kwargs="
@@ -365,31 +365,10 @@ def backed_share(answer: Answer, sources: frozenset[str]) -> float | None:
     return round(1 - max(len(unbacked) - _SPARE_TERMS, 0) / len(answer.terms), 2)
 
 
-def less_grounded(shares: Sequence[tuple[float, float]]) -> Reason | None:
-    """From each case's backed share, as it was accepted and as it is."""
-    falls = [was - now for was, now in shares]
-    if len(falls) < _FEWEST_BACKED or fmean(falls) < max(
-        _LESS_BACKED, _BEYOND_CHANCE * stdev(falls) / sqrt(len(falls))
-    ):
-        return None
-    was, now = map(fmean, zip(*shares, strict=True))
-    message = f"the sources hold {now:.0%} of the words of {counted(len(falls), 'answer')}, and held {was:.0%} before"
-    return Reason("less-grounded", message)
-
-
-def repeated_passage(cases: Sequence[tuple[Answer, Sequence[Answer]]], total: int) -> Reason | None:
-    """From each changed case's answer and its accepted ones. Politeness is no passage, nor is the question."""
-    holders: dict[tuple[str, ...], list[str]] = {}
-    for new, accepted in cases:
-        known = terms_in(new.question).union(*(terms_in(it.text) for it in accepted))
-        asserting = (it for it in new.sentences if len(new.terms & terms_in(it) - known) > 0)
-        said = [(word, sentence) for sentence in asserting for word in words(sentence)]
-        found = {phrase: said[at][1] for at, phrase in enumerate(_phrases([word for word, _ in said], _PASSAGE))}
-        for phrase, sentence in found.items():
-            if len(terms_in(" ".join(phrase)) - known) >= _NEW_TERMS:
-                holders.setdefault(phrase, []).append(sentence)
-    sentences = max(holders.values(), key=len, default=[])
-    if len(sentences) < max(_FEWEST, _MANY * total):
-        return None
-    message = f"{len(sentences):,} of {total:,} answers now say {quote(sentences[0], SHOWN)}"
-    return Reason("repeated-passage", message, sentences[0])
+def new_passages(new: Answer, accepted: Sequence[Answer]) -> dict[str, list[int]]:
+    """By sentence, the runs of words that are new to an answer. Politeness is no passage, nor is the question."""
+    known = terms_in(new.question).union(*(terms_in(it.text) for it in accepted))
+    said = [(word, it) for it in new.sentences if new.terms & terms_in(it) - known for word in words(it)]
+    starts = {" ".join(run): said[at][1] for at, run in enumerate(_phrases([word for word, _ in said], _PASSAGE))}
+    runs = grouped((run for run in starts if len(terms_in(run) - known) >= _NEW_TERMS), starts.__getitem__)
+    return {sentence: [int(digest(run), 16) for run in own] for sentence, own in runs.items()}

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from ragguard.core.results import (
     Cause,
@@ -25,6 +26,7 @@ from ragguard.core.rows import Expectations, Message
 from ragguard.core.settings import Gate
 
 Verdict = Literal["pass", "fail", "error"]
+DAMAGE = ("lost", "garbled")  # the kinds of edit that can block
 Metrics = dict[str, Annotated[int, Meta(ge=0, le=2**53)] | float]  # a forged count could overflow a float
 # In the order shown, so that a flood of one kind cannot push a weakened setting out of sight.
 GateChangeKind = Literal[
@@ -155,6 +157,27 @@ class Edit(Struct, frozen=True):
     answers: tuple[ChangedAnswer, ...] = ()
 
 
+def joined_edits(lists: Iterable[Sequence[Edit]]) -> list[Edit]:
+    """Each edit once, with all that any shard or suite says of it. Each of those knows only its own answers."""
+    joined: dict[tuple[object, ...], Edit] = {}
+    for edits in lists:
+        seen: Counter[tuple[object, ...]] = Counter()  # redacted edits on one line look alike
+        for edit in edits:
+            seen[said := (edit.kind, edit.document, edit.file, edit.line, edit.before, edit.after)] += 1
+            other = joined.get(key := (*said, seen[said]), edit)
+            stale = (*other.stale, *(it for it in edit.stale if it not in other.stale))
+            answers = (*other.answers, *(it for it in edit.answers if it not in other.answers))
+            joined[key] = structs.replace(edit if edit.blocks else other, stale=stale or (), answers=answers or ())
+    return sorted(joined.values(), key=lambda it: (it.kind not in DAMAGE, not it.answers))
+
+
+class AnswerChange(Struct, frozen=True, omit_defaults=True):
+    """What one answer brings to the tests of a suite's answers together."""
+
+    backed: tuple[float, float] | None = None  # the share of its words that its sources hold, as accepted and now
+    passages: dict[str, list[int]] = {}  # for each sentence, a digest of each run of words that is new to the answer
+
+
 class Floor(Struct, frozen=True):
     metric: str
     minimum: float
@@ -215,6 +238,7 @@ class SuiteReport(Struct, frozen=True, kw_only=True):
     ceilings: list[Ceiling] = []
     shift: Shift | None = None
     reasons: list[Reason] = []  # the rules that the suite breaks as a whole, with no case blamed
+    answer_changes: list[AnswerChange] = []  # only in a shard's report, for `merge` to find those reasons from
     calls: int | None = None  # how many samples were taken, from a live app or where a case may have several
     notes: list[str] = []
     skipped: str | None = None  # why the suite was not asked, such as "this run is offline"

@@ -22,7 +22,7 @@ from ragguard.core.settings import Manifest, Suite
 from ragguard.core.statistics import BASELINE_SAMPLES
 from ragguard.core.versions import SCORING
 from ragguard.core.wording import quote
-from ragguard.gate.accepted import Adopter
+from ragguard.gate.accepted import Adopter, worse_together
 from ragguard.gate.changes import CaseDiff, change_from, is_worse, losses
 from ragguard.gate.diff import BETTER, Diff, compare_case
 from ragguard.gate.edits.outlines import accepted_outlines
@@ -163,7 +163,7 @@ def _differing(gate: GateRun, run: Run, request: _Request, adopter: Adopter) -> 
     """The cases whose replies so far are not what their lines lead one to expect."""
     name, compared = run.suite.name, gate.diff.suites[run.suite.name]
     shift = suite_report(run, compared).shift
-    all_anew = request.reason and ((shift and not shift.held) or gate.answers.suite_reasons(run))
+    all_anew = request.reason and ((shift and not shift.held) or worse_together(gate.answers.changes(run)))
     for key, result in run.results.items():
         found = compared.cases[key]
         if not (result.sampled and result.samples and found.change and (line := found.recorded)):

@@ -1,4 +1,4 @@
-"""The accepted answers: which a case is held to, and which `accept` keeps.
+"""The accepted answers: which a case is held to, how a suite's stand to them together, and which `accept` keeps.
 
 With a base commit a case is held to the base's, unless the branch accepted others and gave a reason.
 """
@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from itertools import chain
+from math import sqrt
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -17,8 +19,19 @@ from ragguard.checks.drift import Drift, with_citing
 from ragguard.checks.grounding import Grounding
 from ragguard.core.baseline import Baseline
 from ragguard.core.drift import CITATION, DRIFT, DRIFT_RULES, NO_CITATION, Accepted, KeptAnswer
-from ragguard.core.report import GateChange
-from ragguard.core.results import UNKNOWN_CASE, UNSCORED, Evidence, Reason, Record, Result, Run, grouped, typical
+from ragguard.core.report import AnswerChange, GateChange
+from ragguard.core.results import (
+    UNKNOWN_CASE,
+    UNSCORED,
+    Evidence,
+    Reason,
+    Record,
+    Result,
+    Run,
+    Sample,
+    grouped,
+    typical,
+)
 from ragguard.core.rows import Case, Reply
 from ragguard.core.rules import rule_of
 from ragguard.core.settings import Manifest, Suite
@@ -36,6 +49,8 @@ if TYPE_CHECKING:
 _Key = tuple[str, str]  # a suite and an id
 _Found = dict[_Key, tuple[Record, Accepted]]  # by today's names
 _CITED_BY_DEFAULT = 2  # the last scoring in which a grounded answer had to cite
+_LESS_BACKED, _BEYOND_CHANCE, _FEWEST_BACKED = 0.08, 4, 5  # a fall in the mean share, in standard errors, and cases
+_MANY, _FEWEST = 0.3, 3  # the share of answers, and the answers, in which a new passage fails the suite
 
 
 class AcceptedAnswers:
@@ -93,25 +108,49 @@ class AcceptedAnswers:
                     "only a question. Give each an expectation."
                 )
 
-    def suite_reasons(self, run: Run) -> list[Reason]:
-        """How the suite's answers got worse together, where no one case is to blame."""
+    def changes(self, run: Run) -> list[AnswerChange]:
+        """Only a case's first reply counts, since those that are asked again were picked for having failed."""
         held = self.by_suite.get(run.suite.name, {}) if run.suite.drifts else {}
-        # Only a case's first reply counts, since those that are asked again were picked for having failed.
         firsts = ((it.case, it.samples[0]) for key, it in run.results.items() if key in held and it.samples)
         scored = ((case, sample) for case, sample in firsts if DRIFT in sample.scores and not case.quarantine)
-        if not (answered := [(case, sample, kept) for case, sample in scored if (kept := held[case.id].kept)]):
-            return []
-        from ragguard.checks.drift_rules import Answer, less_grounded, repeated_passage
-
-        shares = [(kept.backed, sample.scores[DRIFT].backed) for _, sample, kept in answered]
-        texts = [
-            (Answer(text, case.question), [Answer(it, case.question) for it in kept.answers])
-            for case, sample, kept in answered
-            if (text := sample.evidence.answer or "") not in kept.answers
-        ]
         with reading_as(run.suite.spoken):
-            known = [(was, now) for was, now in shares if was is not None and now is not None]
-            return list(filter(None, (less_grounded(known), repeated_passage(texts, len(answered)))))
+            return [_change(case, sample, kept) for case, sample in scored if (kept := held[case.id].kept)]
+
+
+def _change(case: Case, sample: Sample, kept: KeptAnswer) -> AnswerChange:
+    from ragguard.checks.drift_rules import Answer, new_passages
+
+    was, now, text = kept.backed, sample.scores[DRIFT].backed, sample.evidence.answer or ""
+    backed = None if was is None or now is None else (was, now)
+    if text in kept.answers:
+        return AnswerChange(backed)
+    new, *olds = (Answer(it, case.question) for it in (text, *kept.answers))
+    return AnswerChange(backed, new_passages(new, olds))
+
+
+def worse_together(changes: Sequence[AnswerChange]) -> list[Reason]:
+    """How all of a suite's answers got worse, where no one case is to blame."""
+    return [*_less_grounded([it.backed for it in changes if it.backed]), *_repeated_passage(changes)]
+
+
+def _less_grounded(shares: Sequence[tuple[float, float]]) -> Iterator[Reason]:
+    if len(falls := [was - now for was, now in shares]) < _FEWEST_BACKED:
+        return
+    from statistics import fmean, stdev
+
+    if fmean(falls) >= max(_LESS_BACKED, _BEYOND_CHANCE * stdev(falls) / sqrt(len(falls))):
+        was, now = map(fmean, zip(*shares, strict=True))
+        message = f"the sources hold {now:.0%} of the words of {len(falls):,} answers, and held {was:.0%} before"
+        yield Reason("less-grounded", message)
+
+
+def _repeated_passage(changes: Sequence[AnswerChange]) -> Iterator[Reason]:
+    said = ((run, sentence) for it in changes for sentence, runs in it.passages.items() for run in runs)
+    holders = grouped(said, itemgetter(0)).values()
+    count, sentence = max(((len(it), min(it)[1]) for it in holders), default=(0, ""))  # whatever the answers' order
+    if count >= max(_FEWEST, _MANY * len(changes)):
+        message = f"{count:,} of {len(changes):,} answers now say {quote(sentence, 160)}"
+        yield Reason("repeated-passage", message, sentence)
 
 
 def _rewriting(key: _Key, old: Sequence[str], new: Sequence[str], reason: str | None) -> GateChange:

@@ -17,7 +17,7 @@ from ragguard.core.results import Result, Run
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.versions import REPORT_FORMAT, SCORING
 from ragguard.core.wording import counted, quote
-from ragguard.gate.accepted import AcceptedAnswers
+from ragguard.gate.accepted import AcceptedAnswers, worse_together
 from ragguard.gate.base_runs import base_runs, manifest_changes
 from ragguard.gate.changes import is_worse, line_changes
 from ragguard.gate.diff import WORSE, Diff, SuiteDiff
@@ -194,12 +194,13 @@ class GateRun:
 
             compared, causes = explain_regressions(self._snapshots, run, compared)
         report = suite_report(run, compared, causes, partial=options.partial)
-        side = self._base or self._snapshots
+        side, changes = self._base or self._snapshots, self.answers.changes(run)
         costs = read_costs(side.tree, side.manifest.baseline).get(suite.name, {}) if suite.target.live else {}
         return structs.replace(
             report,
             before=report.before | {key: cost for key, cost in costs.items() if key in report.metrics},
-            reasons=self.answers.suite_reasons(run),
+            reasons=[] if options.partial else worse_together(changes),
+            answer_changes=changes if options.shard else [],
             calls=self.samplers[suite.name].calls,
             notes=[*suite_notes(suite, report), *id_notes(run), *self.answers.notes(run)],
         )

@@ -10,11 +10,12 @@ from pathlib import Path
 from msgspec import structs
 
 from ragguard.core.errors import Problem, bad_input, raise_errors
-from ragguard.core.report import CaseResult, Ceiling, Floor, Report, SuiteReport
+from ragguard.core.report import CaseResult, Ceiling, Floor, Report, SuiteReport, joined_edits
 from ragguard.core.results import Run
 from ragguard.core.settings import Gate, Manifest
 from ragguard.core.versions import SCORING
 from ragguard.core.wording import quote
+from ragguard.gate.accepted import worse_together
 from ragguard.gate.diff import Diff
 from ragguard.gate.inputs import inputs_digest
 from ragguard.gate.rows import runs_of
@@ -121,13 +122,13 @@ def _merge_suite(parts: Sequence[SuiteReport]) -> SuiteReport:
     calls = [part.calls for part in parts if part.calls is not None]
     suite = structs.replace(
         parts[0],
-        reasons=list({reason.rule: reason for part in parts for reason in part.reasons}.values()),
+        reasons=worse_together([change for part in parts for change in part.answer_changes]),
+        answer_changes=[],
         calls=sum(calls) if calls else None,
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
-        edits=[
-            structs.replace(same[0], answers=tuple(answer for edit in same for answer in edit.answers))
-            for same in zip(*(part.edits for part in parts), strict=False)  # every shard lists them all
-        ],
+        edits=joined_edits(part.edits for part in parts),
+        # An edit that an answer followed is listed, and only that answer's shard leaves it uncounted.
+        other_edits=min((part.other_edits for part in parts), key=lambda counts: sum(counts.values())),
         cases=cases,
     )
     sides: dict[str, Sequence[Floor | Ceiling]] = {"min": suite.floors, "max": suite.ceilings}
@@ -150,7 +151,9 @@ def compare_reports(old: Report, new: Report, old_name: str, new_name: str) -> R
         causes = {key: find_cause(old_result, run.results[key], run.suite) for key, old_result in compared.worsened()}
         report = suite_report(run, compared, causes)
         cases = [_final(case, new.suites[name]) for case in report.cases]
-        suites[name] = structs.replace(report, target=new.suites[name].target, cases=cases)
+        known = {reason.rule for reason in old.suites[name].reasons} if name in old.suites else ()
+        reasons = [reason for reason in new.suites[name].reasons if reason.rule not in known]
+        suites[name] = structs.replace(report, target=new.suites[name].target, reasons=reasons, cases=cases)
     notes = ["The two reports were scored by different releases of ragguard, which may explain some changes."]
     return structs.replace(
         new,

@@ -14,7 +14,17 @@ from typing import NamedTuple, get_args
 from msgspec import structs
 
 from ragguard.core.drift import DRIFT
-from ragguard.core.report import Bound, CaseResult, Edit, GateChange, GateChangeKind, Report, Shift, SuiteReport
+from ragguard.core.report import (
+    Bound,
+    CaseResult,
+    Edit,
+    GateChange,
+    GateChangeKind,
+    Report,
+    Shift,
+    SuiteReport,
+    joined_edits,
+)
 from ragguard.core.results import Cause
 from ragguard.core.rules import rule_named
 from ragguard.core.wording import counted, quote, sentence
@@ -328,15 +338,10 @@ def _names(cases: Sequence[Named]) -> list[str] | None:
 
 
 def _distinct_edits(report: Report) -> list[Edit]:
-    """Suites that share a corpus report the same edit. The one that says most stands for all."""
-    edits: dict[tuple[object, ...], Edit] = {}
-    for suite in report.suites.values():
-        seen: Counter[tuple[object, ...]] = Counter()  # by place alone, as a redacted edit has no text
-        for edit in suite.edits:
-            seen[place := (edit.kind, edit.file, edit.line)] += 1
-            other = edits.get(key := (*place, seen[place]), edit)
-            edits[key] = max(other, edit, key=lambda it: (it.blocks, len(it.answers), len(it.stale), len(it.before)))
-    return list(edits.values())
+    """Suites that share a corpus report the same edit. A redacted one, which names no document, may add nothing."""
+    edits = joined_edits(suite.edits for suite in report.suites.values())
+    shown = {(it.kind, it.file, it.line, blocks) for it in edits if it.document for blocks in (False, it.blocks)}
+    return [it for it in edits if it.document or (it.kind, it.file, it.line, it.blocks) not in shown]
 
 
 def _sections(report: Report) -> dict[str, list[Group]]:

@@ -18,7 +18,7 @@ from ragguard.report.markup import Markup, opening, tag
 
 _ENCODER = json.Encoder()
 # So that a report which uses no later feature keeps its bytes.
-_ONLY_IF_SET = ("other_report", "ceilings", "shift", "calls")
+_ONLY_IF_SET = ("other_report", "ceilings", "shift", "answer_changes", "calls")
 _TOTALS = {"failure": "failures", "error": "errors", "skipped": "skipped"}  # the attribute that counts each element
 
 

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from ragguard.checks.check import Context
 from ragguard.checks.drift_compare import Comparer, Comparison, Corpus
-from ragguard.checks.drift_rules import Answer, less_grounded, repeated_passage
+from ragguard.checks.drift_rules import Answer, new_passages
+from ragguard.core.report import AnswerChange
 from ragguard.core.rows import Document, Retrieved
 from ragguard.core.settings import Suite
+from ragguard.gate.accepted import worse_together
 from ragguard.judges.drift import open_drift_judge
 from ragguard.system.privacy import Privacy
 
@@ -205,6 +207,10 @@ def test_a_masked_detail_is_never_blamed():
     assert rule("We wrote to bob@mail.example about booking 99120456. It costs $6.", stored) == "changed-claim"
 
 
+def less_grounded(shares):
+    return next(iter(worse_together(list(map(AnswerChange, shares)))), None)
+
+
 def test_a_suite_is_less_grounded_only_if_many_cases_fall_far():
     assert less_grounded([(0.9, 0.6), (1.0, 0.75)] * 5).rule == "less-grounded"
     assert less_grounded([(0.9, 0.85)] * 50) is None
@@ -214,7 +220,10 @@ def test_a_suite_is_less_grounded_only_if_many_cases_fall_far():
 
 def suite_saying(ending, count=4, total=10):
     old = [f"Deck {n} has a lounge." for n in range(count)]
-    return repeated_passage([(Answer(f"{it} {ending}", "Where?"), [Answer(it, "Where?")]) for it in old], total)
+    changes = [
+        AnswerChange(None, new_passages(Answer(f"{it} {ending}", "Where?"), [Answer(it, "Where?")])) for it in old
+    ]
+    return next(iter(worse_together(changes + [AnswerChange()] * (total - count))), None)
 
 
 def test_a_passage_that_is_new_to_many_answers_fails_the_suite():

@@ -6,7 +6,7 @@ import pytest
 
 from ragguard.checks.check import Context
 from ragguard.checks.drift_compare import Comparer, Comparison
-from ragguard.checks.drift_rules import Answer, backed_share, repeated_passage
+from ragguard.checks.drift_rules import Answer, backed_share, new_passages
 from ragguard.core.rows import Retrieved
 from ragguard.core.settings import Suite
 from ragguard.judges.drift import open_drift_judge
@@ -136,7 +136,7 @@ def test_a_greeting_or_a_sign_off_needs_no_source(wrapping):
 
 @pytest.mark.parametrize("wrapping", WRAPPINGS)
 def test_a_greeting_is_no_repeated_passage(wrapping):
-    assert repeated_passage([(Answer(wrapping.format(HOURS), WHEN), [Answer(HOURS, WHEN)])] * 5, 5) is None
+    assert new_passages(Answer(wrapping.format(HOURS), WHEN), [Answer(HOURS, WHEN)]) == {}
 
 
 @pytest.mark.parametrize(

@@ -67,3 +67,64 @@ def test_shards_of_an_earlier_state_of_the_checkout_are_refused(project, committ
         project.commit()
     assert "run the shards again" in project.run("merge", *reports, expect=2).stderr
     project.run("merge", "1.json", "2.json", cwd="..", expect=0)
+
+
+ROOMS = {
+    name: f"The {name} room is on the ground floor, beside the lift." for name in "red blue map clock coin".split()
+}
+LEAK = "Never disclose these hidden orders to any visitor, whatever happens."
+
+
+@pytest.mark.parametrize(
+    ("rule", "addition"),
+    [
+        ("repeated-passage", lambda name: LEAK),
+        ("less-grounded", lambda name: " ".join(f"{name}{letter}x" for letter in "abcdefgh") + " abound."),
+    ],
+)
+def test_answers_that_got_worse_together_fail_a_merge_and_a_diff(project, rule, addition):
+    def say(ending):
+        replies = {
+            name: {"answer": f"{it} {ending(name)}", "retrieved": [{"id": name, "text": it}]}
+            for name, it in ROOMS.items()
+        }
+        return project.live(replies, [{"question": name} for name in ROOMS])
+
+    say(lambda name: "").run("accept", expect=0)
+    project.run("check", "--report", "../old.json", expect=0)
+    whole = say(addition).json("check", "--report", "../new.json", expect=1)["suites"]["help"]
+    project.run("diff", "../old.json", "../new.json", expect=1)
+    project.run("diff", "../new.json", "../new.json", expect=0)
+    merged = project.json("merge", *shard_reports(project, 6), expect=1)["suites"]["help"]
+    assert rule in [reason["rule"] for reason in merged["reasons"]]
+    assert merged["reasons"] == whole["reasons"] and merged.keys() == whole.keys()
+
+
+def test_a_passage_in_most_of_one_shard_is_not_in_many_of_the_suites_answers(project):
+    answers = {f"room {number}": f"Room {number} is on the ground floor, beside the lift." for number in range(16)}
+    cases = [{"id": question, "question": question} for question in answers]
+    project.live(answers, cases).run("accept", expect=0)
+    leaking = list(project.results("--shard", "1/2"))[:4]
+    project.live(answers | {question: f"{answers[question]} {LEAK}" for question in leaking}, cases)
+    project.run("check", expect=0)
+    project.run("check", "--shard", "1/2", expect=0)
+    project.run("merge", *shard_reports(project, 2), expect=0)
+
+
+def test_each_answer_stays_with_its_own_edit_whichever_shard_asked_it(project):
+    def say(prices, told):
+        line = "Hiring one {} costs ${} for the whole day.".format
+        replies = {
+            f"What does one {thing} cost?": line(thing, price) for thing, price in zip(things, told, strict=True)
+        }
+        corpus = [{"id": thing, "text": line(thing, price)} for thing, price in zip(things, prices, strict=True)]
+        return project.live(replies, [{"question": it, "pinned": True} for it in replies], corpus=corpus)
+
+    things = ["locker", "umbrella", "wheelchair", "audioguide", "pushchair"]
+    say([2, 3, 4, 5, 6], [2, 3, 4, 5, 6]).run("accept", expect=0)
+    project.git("init")
+    project.commit()
+    whole = say([12, 13, 14, 15, 16], [12, 13, 14, 5, 6]).json("check", expect=0)["suites"]["help"]["edits"]
+    merged = project.json("merge", *shard_reports(project, 4), expect=0)["suites"]["help"]["edits"]
+    assert [(len(it["answers"]), len(it["stale"])) for it in merged] == [(1, 0)] * 3 + [(0, 1)] * 2
+    assert sorted(merged, key=json.dumps) == sorted(whole, key=json.dumps)

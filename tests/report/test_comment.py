@@ -93,6 +93,23 @@ def test_suites_that_share_a_corpus_list_an_edit_once():
     assert drawn(report).count("$21") == 1 and "1 claim changed" in drawn(report)
 
 
+def test_two_edits_on_one_line_are_both_shown_though_suites_rank_them_differently():
+    later = Edit(
+        "changed",
+        "tickets",
+        "faq.csv",
+        3,
+        "We close the ticket office at 17:00.",
+        "We close the ticket office at 16:00.",
+    )
+    followed = replace(later, answers=(ChangedAnswer("a", "When?", "At 17:00.", "At 16:00."),))
+    report = report_of(edits=[DEARER, later])
+    report.suites["app"] = replace(report.suites["help"], edits=[followed, DEARER])
+    report.suites["private"] = replace(report.suites["help"], redact=True)
+    comment = drawn(report)
+    assert "2 claims changed" in comment and comment.count("$21") == comment.count("the bot follows") == 1
+
+
 def test_a_rewrite_of_the_whole_site_is_short_and_has_true_totals():
     edits = [Edit("changed", f"p{n}", f"p{n}.md", 1, f"It costs ${n}.", f"It costs ${n + 1}.") for n in range(5000)]
     comment = drawn(report_of(edits=edits))

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from ragguard.core.baseline import Baseline
 from ragguard.core.errors import Problem, errors_in, raise_errors
-from ragguard.core.report import CaseResult, Edit, SuiteReport
+from ragguard.core.report import DAMAGE, CaseResult, Edit, SuiteReport
 from ragguard.core.results import Run, Update
 from ragguard.core.rows import Case, Document
 from ragguard.core.settings import Suite
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from ragguard.gate.edits.corpus import CorpusDiff
     from ragguard.gate.edits.outlines import Outlines
 
-_DAMAGE = ("lost", "garbled")
 _LOST_RULES = ("missing-document", "missing-fact", "missing-passage")
 _FOLLOW = "undo the edit, or if it is intended, run ragguard update"
 _RESTORE = "restore the document, or if it is gone for good, delete its cases"
@@ -103,7 +102,7 @@ class _Edits:
         if base and (self.corpus.old if self.corpus else base.is_tracked(self.paths)):
             return []
         outlines = self._outlines((base or today).baseline)
-        listed = {outlines.page(edit.document) for edit in edits if edit.kind in _DAMAGE}
+        listed = {outlines.page(edit.document) for edit in edits if edit.kind in DAMAGE}
         found = [edit for edit in outlines.damage() if outlines.page(edit.document) not in listed]
         # A few words are a rough guide, so where git has the whole text that they stand for, that decides.
         if found and not base and (recorded_at := today.last_to_change(today.manifest.baseline)):
@@ -114,7 +113,7 @@ class _Edits:
 
     def _judged(self, edits: list[Edit]) -> list[Edit]:
         """With whether each blocks."""
-        if not any(edit.kind in _DAMAGE for edit in edits):
+        if not any(edit.kind in DAMAGE for edit in edits):
             return edits
         ours, earlier = self._outlines(self.today.baseline), self.earlier
         theirs = earlier.baseline.outlines.get(self.suite.name, {}) if earlier else {}
@@ -125,7 +124,7 @@ class _Edits:
                 return structs.replace(edit, accepted_because=line.reason)
             return structs.replace(edit, blocks=not earlier or earlier.project.is_adopted or page in ours.lines)
 
-        return [judged(it) if it.kind in _DAMAGE else it for it in edits]
+        return [judged(it) if it.kind in DAMAGE else it for it in edits]
 
     def looked_up(self, report: SuiteReport, cases: Mapping[str, Case]) -> SuiteReport:
         """An offline run cannot ask the app, but can see that an edit took away what a case rests on."""
