@@ -19,8 +19,8 @@ from ragguard.core.words import is_unspaced, lazy, letters_and_digits, words
 from ragguard.text.citations import without_citations
 from ragguard.text.languages import FUNCTION_WORDS, likeliest_language, small_words, spoken
 from ragguard.text.markup import broken_characters, read_answer, without_links
-from ragguard.text.negation import is_negated, yes_or_no
-from ragguard.text.refusals import beyond_small_talk, has_refusal, is_pure_refusal, states_something
+from ragguard.text.negation import HOW_TO, is_negated, opening_verdict, stance
+from ragguard.text.refusals import beyond_small_talk, has_refusal, is_assent, is_pure_refusal, states_something
 from ragguard.text.sentences import LIST_MARK, prose, sentences_of
 from ragguard.text.statements import split_statements
 from ragguard.text.terms import common, terms_in, weight_of
@@ -78,7 +78,7 @@ class Answer:
         self.body = self.without_flourishes(_GREETING().search, _SIGN_OFF().search)  # "Cash only!" may be the point
         self.lead = next(iter(self.body), "")
         self.point = next((it for it in self.body if len(words(it)) > 1), self.lead)  # past a bare "Yes."
-        self.verdict = yes_or_no(self.lead)
+        self.verdict = is_assent(self.lead) or opening_verdict(self.lead)
 
     def without_flourishes(
         self, may_open: Callable[[str], object] = bool, may_close: Callable[[str], object] = bool
@@ -96,8 +96,13 @@ class Answer:
             return False
         if not sentence.endswith("!") and len(terms_in(" ".join(split_statements(sentence)))) > _PLAIN_FLOURISH:
             return False
-        takes_a_side = yes_or_no(sentence) is not None or is_negated(sentence) or has_refusal(sentence, self._refusals)
-        return not takes_a_side and terms_in(sentence).isdisjoint(terms_in(self.question))
+        if opening_verdict(sentence) is not None or is_negated(sentence) or has_refusal(sentence, self._refusals):
+            return False
+        return terms_in(sentence).isdisjoint(terms_in(self.question))
+
+    def stance(self, other: Answer) -> bool | None:
+        """Whether it says yes or no, in that word or by repeating the question. What `other` says too is granted."""
+        return stance(self.question, self.lead, other.lead) if self.verdict is None else self.verdict
 
     @cached_property
     def statements(self) -> list[str]:
@@ -193,7 +198,9 @@ def _is_off_topic(new: Answer, accepted: Sequence[Answer], sources: frozenset[st
     offered = offers_of(value for it in accepted for value in it.values)
     if size < _LONG and any(value.is_among(offered) for value in new.values):
         return False
-    if new.verdict is not None and (not said or (size < _LONG / 2 and new.verdict in [it.verdict for it in accepted])):
+    # A bare yes or no is left to the judge, where the question calls for one and an accepted answer gave one.
+    is_bare = not (said or HOW_TO().match(new.question)) and any(it.stance(new) is not None for it in accepted)
+    if new.verdict is not None and (is_bare or (size < _LONG / 2 and new.verdict in [it.verdict for it in accepted])):
         return False
     if not (said and all(olds)):
         return any(it.terms for it in accepted)

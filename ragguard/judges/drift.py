@@ -17,7 +17,7 @@ from ragguard.core.words import lazy, words
 from ragguard.text.changes import Change, Sentence, replacements, states
 from ragguard.text.compare import Sentences, agree, conflicts, likeness
 from ragguard.text.figures import moved
-from ragguard.text.negation import SUPPOSITIONS, Clause, affirms, clauses_of, is_negated, stance
+from ragguard.text.negation import SUPPOSITIONS, Clause, affirms, clauses_of, is_negated
 from ragguard.text.refusals import has_refusal
 from ragguard.text.sentences import sentences_of
 from ragguard.text.terms import terms_in
@@ -167,8 +167,8 @@ class _Revised:
 
     def _other_verdict(self) -> Iterator[ChangedClaim]:
         """A yes for a no, in that word or by repeating the question, whatever follows."""
-        question, new = self.revision.question, self.new
-        sides = [(stance(question, new.lead, it.lead), stance(question, it.lead, new.lead), it) for it in self.olds]
+        new = self.new
+        sides = [(new.stance(it), it.stance(new), it) for it in self.olds]
         opposed = [old for now, was, old in sides if {now, was} == {True, False}]
         opposed = [old for old in opposed if old.verdict is not None or not old.hedges]
         if opposed and not new.hedges and not any(now is was is not None for now, was, _ in sides):

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ragguard.core.words import fold, lazy, one_of, words
 from ragguard.text.languages import spoken
+from ragguard.text.refusals import Wording, read_sentence
 from ragguard.text.terms import cosine, stems_of, term_of, terms_of
 
 # The one list, as `words` gives them: "t" is the end of "can't". None is a common word of another language, but "no".
@@ -76,7 +77,7 @@ _WEAK = ("non", "without")  # these deny a word, and leave the clause's verb sta
 _QUALIFYING = frozenset("all some certain always every".split())  # "not all are" leaves room for some to be
 _CONDITIONS = SUPPOSITIONS | _QUALIFYING | {"only", "until", "without"}
 _OTHERWISE = OPPOSED | BANS | {"only", *_WEAK}  # with these a sentence may deny, and have no negation
-_HOW_TO = lazy(r"(?i)(?:how|where) (?:(?:do|can) (?:i|we|you)|to) (\w+)")
+HOW_TO = lazy(r"(?i)(?:how|where) (?:(?:do|can) (?:i|we|you)|to) (\w+)")
 _LIKE_CLAUSE = 0.55
 _LONG_SENTENCE = 20  # words
 _REPEATED = 2 / 3  # of a question's terms
@@ -94,8 +95,13 @@ _RATE = lazy(
     r"|\b((?:hour|dai|week|month|year)ly|annual)"
 )
 _VERDICT = lazy(
-    r"(?i)\W*(?:(?P<yes>yes|ja|oui|s[íì]|sim|да|是的|はい)"
-    r"|no|nein|non|não|nee|нет|不是|いいえ)(?=[,.!:;，。、]| [-–—]|$)"
+    r"(?i)\W*(?:(?P<yes>yes|yep|yeah|ja|oui|s[íì]|sim|да|是的|はい)"
+    r"|no|nope|nein|non|não|nee|нет|不是|いいえ)(?=[,.!:;，。、]| [-–—]|$)"
+)
+# A negation with no verb or thing of its own, which can only answer the question.
+_BARE_NOT = lazy(
+    r"(?i)(?:(?:of course|\w+ly) )?(?:not|nicht)(?: yet| any ?more| at (?:all|present|the moment|this time))?"
+    r"(?=[,.!;]|$)"
 )
 
 _REACH = 80  # characters before a mention that can change its meaning
@@ -188,6 +194,14 @@ def yes_or_no(text: str) -> bool | None:
     return found and bool(found["yes"])
 
 
+def opening_verdict(answer: str) -> bool | None:
+    """The same for a sentence of an answer, where politeness may come first: "Sorry, no", "I'm afraid not"."""
+    if (verdict := yes_or_no(answer)) is not None:
+        return verdict
+    said = next((text for kind, text in read_sentence(answer, Wording()) if kind == "assertion"), "")
+    return False if _BARE_NOT().match(said) else yes_or_no(said)
+
+
 def without_false_negations(sentence: str) -> str:
     """`sentence` with "not only", "no later than" and the like blanked. Each character keeps its place."""
     sentence = _SPAN_AFTER().sub(r"\1later", sentence) if " after" in sentence else sentence
@@ -217,7 +231,7 @@ def stance(question: str, sentence: str, beside: str = "") -> bool | None:
 
     What it shares with the sentence `beside` it is taken for granted. To tell how a thing is done is to say yes to it.
     """
-    if (verdict := yes_or_no(sentence)) is not None:
+    if (verdict := opening_verdict(sentence)) is not None:
         return verdict
     asked, clauses, granted = words(question), clauses_of(sentence), words(beside)
     subject, own = terms_of(asked), {word for it in clauses for word in it.said}.difference(asked)
@@ -230,7 +244,7 @@ def stance(question: str, sentence: str, beside: str = "") -> bool | None:
         return False if is_bare and not is_turned and len(clause.terms & subject) >= _REPEATED * len(subject) else None
     if is_negated(sentence) or any(map(_EXCEPTING().match, own)):
         return None
-    if how := _HOW_TO().match(question):
+    if how := HOW_TO().match(question):
         return term_of(how[1].lower()) in terms_of(words(sentence)) or None
     return (is_bare and subject <= clause.terms and own.isdisjoint(OPPOSED)) or None
 

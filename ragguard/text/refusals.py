@@ -314,6 +314,11 @@ def is_small_talk(answer: str) -> bool:
     return all(map(_REQUEST().match, said)) if said else not _ASSENT().match(answer)
 
 
+def is_assent(sentence: str) -> bool:
+    """Whether it is only "Of course!" or the like. Before more text, that may just take the question up."""
+    return (found := _ASSENT().match(sentence)) is not None and words(sentence[found.end() :]) in ([], ["thing"])
+
+
 def beyond_small_talk(said: list[str]) -> list[str]:
     """Those of an answer's sentences that are more than politeness. "Sure." is a yes only if nothing else is said."""
     found = [it for it in said if not is_small_talk(it)]

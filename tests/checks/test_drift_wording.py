@@ -164,3 +164,32 @@ def test_a_figure_has_not_moved_to_the_thing_that_it_leaves_out():
     old = "Laptops have a 2 year warranty. Batteries are covered for 1 year. You can extend it for $99."
     new = "Everything but the battery is covered for 2 years. That has 1 year. Extending it is $99."
     assert verdict(new, old, question="What is the warranty?") is None
+
+
+DOG = "Can I bring my dog?"
+YESES = ["Yes.", "Yep!", "Of course!", "Absolutely.", "Hi! Yes.", "Great question, yes."]
+NOES = ["No.", "Nope.", "Sorry, no.", "Unfortunately not.", "I'm afraid not.", "Of course not.", "Not at the moment."]
+
+
+@pytest.mark.parametrize("old", YESES + NOES)
+def test_a_yes_or_a_no_counts_however_politely_it_is_put(old):
+    passing = [new for new in YESES + NOES if verdict(new, old, question=DOG) is None]
+    assert passing == (YESES if old in YESES else NOES)
+
+
+@pytest.mark.parametrize("no", NOES)
+def test_a_polite_no_reverses_an_answer_on_the_same_subject(no):
+    assert verdict(f"{no} Dogs must stay outside.", "Yes, dogs are welcome.", question=DOG) == "changed-claim"
+    assert verdict(f"{no} Dogs must stay outside.", "No, dogs must stay outside.", question=DOG) is None
+
+
+@pytest.mark.parametrize("opening", ["Sure!", "Of course!", "Not a problem!", "No worries!", "Not to worry,"])
+@pytest.mark.parametrize("answer", ["Yes, dogs are welcome.", "No, dogs must stay outside."])
+def test_politeness_that_sounds_like_a_yes_or_a_no_is_neither(opening, answer):
+    assert verdict(f"{opening} {answer.partition(', ')[2].capitalize()}", answer, question=DOG) is None
+
+
+@pytest.mark.parametrize("bare", ["Yes.", "No.", "Of course!"])
+def test_a_bare_yes_or_no_does_not_stand_for_an_answer_that_gave_neither(bare):
+    assert verdict(bare, "Pets must stay outside.", question=DOG) == "off-topic"
+    assert verdict(bare, "Use the north car park.", question="Where do I park?") == "off-topic"

@@ -15,7 +15,7 @@ from ragguard.core.words import contains, fold, lazy
 from ragguard.text.changes import Change
 from ragguard.text.compare import compare
 from ragguard.text.facts import holds_fact
-from ragguard.text.negation import stance, yes_or_no
+from ragguard.text.negation import opening_verdict, stance
 from ragguard.text.sentences import sentences
 from ragguard.text.terms import terms_in, weight_of, words_of
 from ragguard.text.values import Key, Value, blanked, find_values, offered_by
@@ -56,9 +56,10 @@ def coverage(question: str, reference: str, answer: str) -> tuple[float, float]:
 
 def _same_verdict(question: str, reference: str, answer: str) -> bool | None:
     """Whether both say yes or both say no, where at least one does so in that word and the other is clear."""
-    if yes_or_no(reference) is None and yes_or_no(answer) is None:
+    openings = [next(sentences(text), "") for text in (reference, answer)]
+    if all(opening_verdict(it) is None for it in openings):
         return None
-    ours, theirs = (stance(question, next(sentences(text), "")) for text in (reference, answer))
+    ours, theirs = (stance(question, it) for it in openings)
     return None if ours is None or theirs is None else ours == theirs
 
 
