@@ -52,8 +52,7 @@ _NOT_A_PROMISE = lazy(
 _SETS_A_CASE = lazy(r"(?i)(?:^\W*(?:for|on|with|at|after|an?|the)\b[^,]*|\b(?:an?|the|of|your) )\Z")
 _CLAUSE_END = lazy(r"; |\bbut\b")
 _NEARBY = 60  # characters
-_HOW_TO_CITE = "have the app cite a retrieved document as [id], or set grounding.citations to optional"
-_NO_CITATION = Reason("no-citation", "the answer cites no document", remedy=_HOW_TO_CITE)
+_NO_CITATION = Reason("no-citation", "the answer cites no document")
 
 Places = tuple[int, ...]  # in the retrieved list
 
@@ -134,8 +133,7 @@ class _Strict:
                 yield _unsupported(rule, text, [retrieved[place] for place in places], elsewhere)
             elif not any_source:
                 message = f"{quote(text)} is in no document, but may be derived: it is a {how} of figures that are"
-                remedy = 'have the app give the figures that it works from, or say "about" of a rounded one'
-                yield Reason("derived-number", message, text, remedy)
+                yield Reason("derived-number", message, text)
 
     def trace(self) -> Iterator[TracedValue]:
         offers = cache(offered_by)
@@ -292,7 +290,7 @@ def _unknown_citation(cited: str, retrieved: Sequence[Retrieved]) -> Reason:
     known = [document.id for document in retrieved if document.id]
     among = f" (retrieved: {quote_all(known)})" if known else ""
     message = f"the answer cites {quote(cited)}, which was not retrieved{among}"
-    return Reason("unknown-citation", message, cited, "have the app cite only the documents that it was given")
+    return Reason("unknown-citation", message, cited)
 
 
 def _unsupported(rule: str, value: str, searched: Sequence[Retrieved], elsewhere: Retrieved | None = None) -> Reason:
@@ -303,8 +301,7 @@ def _unsupported(rule: str, value: str, searched: Sequence[Retrieved], elsewhere
     names = list(dict.fromkeys(document.id for document in searched if document.id))
     place = f"is not in {quote_all(names, joiner=' or ')}" if names else "is in no document that the answer rests on"
     if elsewhere is None:
-        remedy = "correct the answer, or the document if it is out of date"
-        return Reason(rule, f"{quote(value)} {place}", value, remedy)
+        return Reason(rule, f"{quote(value)} {place}", value)
     other = quote(elsewhere.id) if elsewhere.id else "another retrieved document"
     remedy = "cite the document that says so, in the same sentence, or correct the answer"
     return Reason(rule, f"{quote(value)} {place}, though {other} has it", value, remedy)

@@ -6,6 +6,7 @@ import pytest
 from ragguard.checks.grounding import Grounding
 from ragguard.checks.grounding_rules import TracedValue, check_grounding, trace_values
 from ragguard.core.rows import Retrieved
+from ragguard.core.rules import with_remedy
 from ragguard.core.wording import without_quoted
 
 DOCUMENTS = [
@@ -182,7 +183,7 @@ class TestBothRules:
         reasons = check("It is $77.", rules=rules).reasons + check("It is $77 [secret] [fares].", rules=rules).reasons
         assert {reason.rule for reason in reasons} == {"no-citation", "unknown-citation", "unsupported-number"}
         for reason in reasons:
-            assert reason.remedy
+            assert with_remedy(reason).remedy
             assert not any(word in without_quoted(reason.message) for word in ("77", "secret", "fares"))
 
     def test_values_are_traced_to_their_sentence(self, rules):
