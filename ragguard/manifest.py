@@ -19,7 +19,18 @@ from ragguard.core import limits
 from ragguard.core.errors import InputError, Problem, bad_input, nearest, raise_errors
 from ragguard.core.metrics import COSTS, OWN_NAME
 from ragguard.core.rules import EXPECTATION_RULES
-from ragguard.core.settings import NOTHING, FileSource, Manifest, Settings, Source, Suite, SuiteKeys, Text, worded
+from ragguard.core.settings import (
+    NOTHING,
+    ROLES,
+    FileSource,
+    Manifest,
+    Settings,
+    Source,
+    Suite,
+    SuiteKeys,
+    Text,
+    worded,
+)
 from ragguard.core.wording import quote
 from ragguard.load.input_file import decode
 from ragguard.load.parsers import KeyPath, LocatedDict, levels, line_at, load_yaml
@@ -29,7 +40,6 @@ from ragguard.system.tree import WorkingTree, as_text, on_disk, own_kind
 from ragguard.targets import DEFAULT_TARGET, target_type
 
 MANIFEST_NAMES = ("ragguard.yaml", "ragguard.yml")
-ROLES = ("corpus", "cases", "traces")
 
 _SPELT_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 

@@ -7,14 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain, islice
-from typing import TypeVar
 from urllib.parse import unquote
 
 from msgspec import Struct, structs
 
 from ragguard.core.ids import digest
 from ragguard.core.reply_parts import ELLIPSES
-from ragguard.core.results import Excerpt, Reason
+from ragguard.core.results import Excerpt, Reason, by_key
 from ragguard.core.rows import Case, Document, Expectations, Reply, Retrieved
 from ragguard.core.wording import one_line, quote_all
 from ragguard.core.words import lazy, words
@@ -48,8 +47,6 @@ _PLACE = lazy(
 )
 
 Path = tuple[str, ...]
-Key = TypeVar("Key")
-Item = TypeVar("Item")
 
 
 class Cut(Struct, frozen=True, gc=False):
@@ -71,33 +68,33 @@ class CorpusIds:
         self._documents = {document.id: document for document in documents}
         self._page_of = {it.id: it.page for it in documents if it.page and it.page != it.id}
         pages = set(self._page_of.values())
-        self._entries = _grouped((it.page, it) for it in documents if it.page in pages)  # with the page's introduction
+        self._entries = by_key((it.page, it) for it in documents if it.page in pages)  # with the page's introduction
         self._names = self._documents.keys() | pages
         self.find = lru_cache(maxsize=65536)(self._find)
         self._holder_of = lru_cache(maxsize=4096)(self._find_text)
 
     @cached_property
     def _by_path(self) -> Mapping[Path, list[str]]:
-        return _grouped((path, name) for name in self._names for path in _spellings(name))
+        return by_key((path, name) for name in self._names for path in _spellings(name))
 
     @cached_property
     def _by_end(self) -> Mapping[Path, list[str]]:
-        return _grouped((end, name) for path, names in self._by_path.items() for end in _ends(path) for name in names)
+        return by_key((end, name) for path, names in self._by_path.items() for end in _ends(path) for name in names)
 
     @cached_property
     def _by_title(self) -> Mapping[Path, list[str]]:
         """The names as a bot would show them: a title, or a file's name with spaces and capitals."""
         titles = [(it.title, name) for name, it in self._documents.items()]
         titles += [(name.rpartition("/")[2], name) for name in self._names]
-        return _grouped((_title_words(title), name) for title, name in titles)
+        return by_key((_title_words(title), name) for title, name in titles)
 
     @cached_property
     def _by_file(self) -> Mapping[str, list[Document]]:
-        return _grouped((it.file.rpartition("/")[2], it) for it in self._documents.values())
+        return by_key((it.file.rpartition("/")[2], it) for it in self._documents.values())
 
     @cached_property
     def _by_word(self) -> Mapping[str, list[str]]:
-        return _grouped((word, name) for name, it in self._documents.items() for word in set(words(it.content)))
+        return by_key((word, name) for name, it in self._documents.items() for word in set(words(it.content)))
 
     def _find(self, name: str) -> str | None:
         if name in self._names:
@@ -207,13 +204,6 @@ class CorpusIds:
         return {first.get(name, name): grade for name, grade in grades.items()}
 
 
-def _grouped(pairs: Iterable[tuple[Key, Item]]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for key, item in pairs:
-        groups[key].append(item)
-    return groups
-
-
 def _ends(path: Path) -> list[Path]:
     return [path[start:] for start in range(1, len(path))]
 
@@ -273,7 +263,7 @@ def as_read(documents: Sequence[Retrieved]) -> list[Retrieved]:
 def missing_texts(documents: Sequence[Retrieved]) -> Iterator[Reason]:
     if unknown := [document.id for document in documents if document.text is None]:
         message = f"the text of {quote_all(unknown, 3)} is in neither the trace nor the corpus"
-        yield Reason("missing-text", message, remedy="record each document's text, or add it to the corpus")
+        yield Reason("missing-text", message)
 
 
 def name_of(document: Retrieved) -> str:

@@ -18,7 +18,7 @@ from ragguard.core.errors import RunError
 from ragguard.core.judging import ChangedClaim, ChangedClaims, Claim, NoVerdict, Revision
 from ragguard.core.results import PASSED, Reason, Sample, Score
 from ragguard.core.rows import Case, Retrieved
-from ragguard.core.rules import rule_of
+from ragguard.core.rules import numbered, rule_of
 from ragguard.core.wording import one_line, quote
 from ragguard.core.words import common_start, words
 from ragguard.system.privacy import MASK, Privacy
@@ -151,8 +151,7 @@ class Comparer:
             return Score(True, follows=source)
         has_sources = any(document.text for document in it.documents)
         reasons = tuple(_reason(claim, has_sources) for claim in claims[:_MOST_REASONS])
-        numbered = (CHANGED_CLAIM, *(f"{CHANGED_CLAIM}:{n}" for n in range(2, len(claims) + 1)))
-        return Score(False, reasons=reasons, faults=numbered)
+        return Score(False, reasons=reasons, faults=numbered([CHANGED_CLAIM] * len(claims)))
 
     def _following(self, it: Comparison, rule: str, new: Answer, old: Answer) -> Score | None:
         """A pass, if an answer is of another kind only because the documents are."""
@@ -247,7 +246,7 @@ def _unheld(accepted: Accepted, trace: Trace) -> Score:
         message = "its accepted answer is missing from the answers file"
         remedy = "restore the file from git, or run ragguard accept --reason TEXT"
     elif trace.scores.keys() <= {CITATION} and not accepted.leads_on:
-        message, remedy = "it has no accepted answer yet, and nothing else checks it", "run ragguard accept"
+        message, remedy = "it has no accepted answer yet, and nothing else checks it", None
     else:
         return PASSED
     return Score(False, reasons=(Reason("no-accepted-answer", message, remedy=remedy),))

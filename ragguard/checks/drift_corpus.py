@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from ragguard.core.ids import digest
+from ragguard.core.results import by_key
 from ragguard.core.rows import Document, Retrieved
 from ragguard.core.words import fold, words
 from ragguard.text.compare import AS_LIKE, MOST_NEAR, RELATED, Near, Sentences, agree, conflicts
+from ragguard.text.figures import terms_but_figures
 from ragguard.text.negation import is_negated
 from ragguard.text.refusals import is_question
 from ragguard.text.sentences import sentences_of
 from ragguard.text.terms import terms_in
-from ragguard.text.values import blanked, find_values, offered_by
+from ragguard.text.values import find_values, offered_by
 
 _LEAST_NEAR = 0.3  # the likeness from which a sentence may be a statement's source
 _COPY = 0.75  # the likeness from which a statement is its source, word for word or nearly
@@ -26,11 +27,8 @@ class Corpus(Sentences):
     """An accepted answer remembers its sources as marks, PAGE:SENTENCE, each half of which is a short digest."""
 
     def __init__(self, documents: Sequence[Document]) -> None:
-        self._pages: dict[str, list[str]] = defaultdict(list)  # in which each sentence stands
-        for document in documents:
-            page = _digest(document.id)
-            for text in sentences_of(document.content):
-                self._pages[text].append(page)
+        pages = ((_digest(document.id), sentences_of(document.content)) for document in documents)
+        self._pages = by_key((text, page) for page, texts in pages for text in texts)  # in which each sentence stands
         super().__init__(self._pages)
 
     def _marks(self, sentence: str) -> set[str]:
@@ -134,7 +132,7 @@ def _rules_out(text: str, statement: str) -> bool:
 
 def _added(text: str, known: str) -> set[str]:
     """Its terms beyond the `known` text's, less those of its figures."""
-    return terms_in(blanked(text, [it.span for it in find_values(text)])) - terms_in(known)
+    return terms_but_figures(text) - terms_in(known)
 
 
 def _has_figure(text: str, statement: str, other: str) -> bool | None:

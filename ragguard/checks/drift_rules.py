@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -17,14 +15,15 @@ from ragguard.core.rows import Retrieved
 from ragguard.core.wording import quote
 from ragguard.core.words import is_unspaced, lazy, letters_and_digits, words
 from ragguard.text.citations import without_citations
-from ragguard.text.languages import FUNCTION_WORDS, likeliest_language, small_words, spoken
+from ragguard.text.compare import differ_in_language
+from ragguard.text.languages import spoken
 from ragguard.text.markup import broken_characters, read_answer, without_links
 from ragguard.text.negation import HOW_TO, is_negated, opening_verdict, stance
 from ragguard.text.refusals import beyond_small_talk, has_refusal, is_assent, is_pure_refusal, states_something
 from ragguard.text.sentences import LIST_MARK, prose, sentences_of
 from ragguard.text.statements import split_statements
-from ragguard.text.terms import common, terms_in, weight_of
-from ragguard.text.values import Value, find_values, offered_by, offers_of
+from ragguard.text.terms import terms_in, weight_of
+from ragguard.text.values import Value, find_values, offered_by, offers_of, stated_values
 
 SHOWN = 160  # characters of a statement
 
@@ -36,9 +35,6 @@ _HELD = 0.4  # of an accepted answer's terms, by sources that are still about it
 _SHORTER = 0.7  # of the accepted length
 _AT_A_LIMIT = 30  # words, from which a reply with no end may have met a token limit
 _BRIEF = 6  # words, which need no full stop
-_FEW_SHARED = 0.5  # of its words, if it is in another language
-_SMALL_WORDS = 0.15  # of a text's words, to tell its language by
-_EVERYDAY = 0.4  # of the terms of any English text
 _LOOPING = 0.4  # the share of an answer's phrases that it has said before
 _LOOPED_SENTENCES = 3
 _FLOURISH, _FLOURISHES = 10, 2  # the words of a greeting or a sign-off, and its sentences
@@ -114,7 +110,7 @@ class Answer:
 
     @cached_property
     def values(self) -> list[Value]:
-        return [value for value in find_values(self.text) if value.readings[0]]
+        return stated_values(self.text)
 
     @cached_property
     def refuses(self) -> bool:
@@ -149,7 +145,7 @@ def faults(new: Answer, accepted: Sequence[Answer], documents: Sequence[Retrieve
     sources = [it.text for it in documents if it.text]
     if garbling := _garbling(new, accepted, sources):
         yield Reason("garbled", f"the answer {garbling}")
-    is_foreign = all(_differ_in_language(new.words, it.words) for it in accepted)
+    is_foreign = all(differ_in_language(new.words, it.words) for it in accepted)
     if is_foreign and not _speaks_as_asked(new, accepted):
         yield Reason("wrong-language", f"the answer is in another language than before: {quote(new.text, SHOWN)}")
     was = quote(accepted[0].text, SHOWN)
@@ -242,44 +238,7 @@ def _frame(new: Answer, accepted: Sequence[Answer], asked: set[str]) -> set[str]
 def _speaks_as_asked(new: Answer, accepted: Sequence[Answer]) -> bool:
     """Whether the accepted answers were not in the customer's language, and this one may be."""
     asked = words(new.question)
-    return not _differ_in_language(new.words, asked) and all(_differ_in_language(asked, it.words) for it in accepted)
-
-
-def _differ_in_language(one: list[str], other: list[str]) -> bool:
-    """They share few words, and one lacks the other's script, or the small words of which the other is full."""
-    one, other = ([word for word in side if word.isalpha()] for side in (one, other))
-    if not (one and other) or (shared := sum(map(set(other).__contains__, one)) / len(one)) >= _FEW_SHARED:
-        return False
-    if (script := _script(one)) not in {_script([word]) for word in set(other)}:
-        return True
-    if script != "LATIN":
-        return False
-    ours, theirs = _plain_language(one), _plain_language(other)
-    if ours and theirs:
-        return not (_has_small_words(other, ours) or _has_small_words(one, theirs))
-    known, unknown = (ours, other) if ours else (theirs, one)
-    small = FUNCTION_WORDS if known == "english" else small_words().get(known or "", frozenset(unknown))
-    is_bare = sum(len(word) > 1 for word in small.intersection(unknown)) < _SMALL_WORDS * len(set(unknown))
-    # A translation keeps the names of products and buttons. Terse English is known by its everyday words.
-    terms = terms_in(" ".join(unknown))
-    is_unlike = shared < _FEW_SHARED / 4 or (known == "english" and len(common(terms)) < _EVERYDAY * len(terms))
-    return is_bare and len(unknown) > _BRIEF and is_unlike
-
-
-def _plain_language(said: list[str]) -> str | None:
-    name, count = likeliest_language(Counter(said))
-    return name if count >= _SMALL_WORDS * len(said) and _has_small_words(said, name) else None
-
-
-def _has_small_words(said: list[str], language: str) -> bool:
-    return len(small_words()[language].intersection(said)) >= 2
-
-
-def _script(said: list[str]) -> str:
-    """Japanese mixes its kana with Chinese characters, so those are one script here."""
-    names = (unicodedata.name(word[0], "").partition(" ")[0] for word in said)
-    scripts = Counter("CJK" if name in ("HIRAGANA", "KATAKANA") else name for name in names)
-    return scripts.most_common(1)[0][0]
+    return not differ_in_language(new.words, asked) and all(differ_in_language(asked, it.words) for it in accepted)
 
 
 def _is_cut_off(new: Answer, accepted: Sequence[Answer]) -> bool:

@@ -137,14 +137,13 @@ def _retrieval_faults(expect: Expectations, trace: Trace, fact_in: str) -> Itera
             yield Reason("no-retrieval", "the app does not report what it retrieved")
         return
     if expect.expected and not any(expect.expected.get(name, 0) > 0 for name in trace.ids):
-        yield missed_document(expect.expected)
+        yield missed_document(expect)
     if faults := list(_text_faults(expect, trace, fact_in)):
         yield from (*faults, *missing_texts(trace.counted))
 
 
-def missed_document(grades: Mapping[str, float]) -> Reason:
-    wanted = [name for name, grade in grades.items() if grade > 0]
-    return Reason("missing-document", f"{_wordings(wanted) or 'a relevant document'} was not retrieved")
+def missed_document(expect: Expectations) -> Reason:
+    return Reason("missing-document", f"{_wordings(expect.wanted) or 'a relevant document'} was not retrieved")
 
 
 def _text_faults(expect: Expectations, trace: Trace, fact_in: str) -> Iterator[Reason]:

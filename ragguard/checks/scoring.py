@@ -251,7 +251,7 @@ def bare_sample(case: Case, cut: Cut) -> Sample | None:
     ranking = measure_ranking(ids, grades, cut.top_k)
     if ranking.mrr:
         return Sample(status="pass", scores=_scores(ranking, ids[round(1 / ranking.mrr) - 1]), retrieved=ids)
-    reasons, faults = (missed_document(grades),), ("missing-document",)
+    reasons, faults = (missed_document(expect),), ("missing-document",)
     return Sample(status="fail", scores=_scores(ranking, None), reasons=reasons, faults=faults, retrieved=ids)
 
 

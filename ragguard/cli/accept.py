@@ -13,6 +13,7 @@ from ragguard.core.settings import Manifest, Suite
 from ragguard.core.wording import counted, one_line, quote_all, without_quoted
 from ragguard.gate.accept import Acceptance, accept
 from ragguard.gate.noise import case_budget, guards
+from ragguard.report.case_words import samples
 from ragguard.report.figures import power_notes
 from ragguard.system.store import read_report
 from ragguard.system.tree import as_text
@@ -84,8 +85,7 @@ def _refusal(plan: Acceptance, manifest: Manifest) -> tuple[str, list[str], str]
 def _fault(suite: Suite, case: CaseResult) -> str:
     fault = case.reasons[-1].message if case.reasons else ""
     if case.samples and case.samples_before and case.status != "error":
-        now, before = case.samples, case.samples_before
-        fault = f"passed {before.passed} of {before.asked} before, {now.passed} of {now.asked} now  {fault}"
+        fault = f"{samples(case)}  {fault}"
     return f"{one_line(f'{suite.name}/{case.id}')}  {without_quoted(fault) if suite.redact else fault}"
 
 

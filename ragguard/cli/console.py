@@ -16,7 +16,7 @@ import msgspec
 
 from ragguard.core.errors import InputError, RagguardError, RunError, error_lines
 from ragguard.core.settings import Suite
-from ragguard.core.wording import counted, one_line, printable, without_quoted
+from ragguard.core.wording import counted, loggable_json, one_line, printable, without_quoted
 from ragguard.report.markup import wrapped
 from ragguard.system.privacy import Privacy
 
@@ -75,7 +75,7 @@ def _terminal_width() -> int:
 
 def show_json(value: Any) -> None:
     """Print one JSON document on stdout."""
-    write([msgspec.json.encode(value).decode().replace("##[", "#\\u0023[") + "\n"])
+    write([loggable_json(msgspec.json.encode(value).decode()) + "\n"])
 
 
 def note(text: str) -> None:

@@ -6,7 +6,7 @@ Messages follow `core.wording`: users' text stands in curly quotes.
 from __future__ import annotations
 
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import repeat
 from operator import attrgetter
@@ -26,7 +26,7 @@ _Key = TypeVar("_Key")
 
 KEPT_ANSWER_LENGTH = 20_000  # of an earlier answer
 LOST_CHECK = "lost-check"
-_MISSES = ("missing-document", "missing-passage", "missing-fact")
+MISSES = ("missing-document", "missing-passage", "missing-fact")
 
 
 class Reason(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -247,7 +247,7 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True, forbid_unknown_f
     @property
     def sample(self) -> Sample:
         """As much of its typical sample as it tells."""
-        found_in = None if any(fault.startswith(_MISSES) for fault in self.faults) else self.document
+        found_in = None if any(fault.startswith(MISSES) for fault in self.faults) else self.document
         known = {
             "expectations": Score(self.outcome == "hit", outcome=self.outcome, found_in=found_in),
             "grounding": Score(bool(self.grounded)),
@@ -288,7 +288,7 @@ class Result(Struct, frozen=True, gc=False, array_like=True):
         met, rank, found = sample.met, 1, 1
         if met.ranking and met.ranking.mrr and expect and expect.expected:
             rank = round(1 / met.ranking.mrr)
-            found = round(met.ranking.recall * sum(grade > 0 for grade in expect.expected.values()))
+            found = round(met.ranking.recall * len(expect.wanted))
         return Record(
             suite="",
             id=self.id,
@@ -317,6 +317,14 @@ def grouped(rows: Iterable[_Row], key: Callable[[_Row], _Key]) -> dict[_Key, lis
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups
+
+
+def by_key(pairs: Iterable[tuple[_Key, _Row]]) -> dict[_Key, list[_Row]]:
+    """As `grouped`, for rows that come with their keys. A row that comes with several makes an index."""
+    groups: defaultdict[_Key, list[_Row]] = defaultdict(list)
+    for key, row in pairs:
+        groups[key].append(row)
+    return dict(groups)
 
 
 def share(rows: Sequence[Struct], field: str, key: Callable[[Any], Hashable] | None = None) -> None:

@@ -47,6 +47,10 @@ class Message(Struct, frozen=True, gc=False):
     role: str  # user, assistant or system
     content: str
 
+    @property
+    def speaker(self) -> str:
+        return {"user": "customer", "assistant": "app"}.get(self.role, "system")
+
 
 class Reply(Struct, gc=False, omit_defaults=True):
     """What an app did with one question. `retrieved` is None when the app does not report it."""
@@ -73,6 +77,11 @@ class Expectations(Struct, gc=False, omit_defaults=True):
     other_references: tuple[str, ...] = ()  # any of which will do in its place
     forbidden_patterns: tuple[str, ...] = ()
     rubric: str | None = None
+
+    @property
+    def wanted(self) -> list[str]:
+        """The ids of the documents that answer the question. A grade of 0 marks one that does not."""
+        return [name for name, grade in (self.expected or {}).items() if grade > 0]
 
     @property
     def references(self) -> tuple[str, ...]:
@@ -125,7 +134,6 @@ class Utterance(Struct, gc=False):
 
 MOST_TURNS = 200
 MOST_MESSAGES = 2000  # of one history
-_SPEAKERS = {"user": "customer", "assistant": "app"}
 
 
 def history_of(case: Case) -> tuple[Message, ...]:
@@ -161,7 +169,7 @@ def search_text(case: Case) -> str:
 
 def describe_history(history: Sequence[Message], most: int = 4) -> str:
     """A message such as: customer “Is there a bar?”, app “Yes.” Only the last `most` are given."""
-    said = [f"{_SPEAKERS.get(it.role, 'system')} {quote(it.content, 90)}" for it in history[-most:]]
+    said = [f"{it.speaker} {quote(it.content, 90)}" for it in history[-most:]]
     return ", ".join([counted(len(history) - most, "earlier message"), *said] if len(history) > most else said)
 
 
@@ -186,8 +194,8 @@ def describe_expectations(expect: Expectations | None, label: bool | None = None
     if len(expect.fact) > most:
         parts.append(f"{len(expect.fact) - most:,} more facts")
     if expect.expected:
-        wanted = [name for name, grade in expect.expected.items() if grade > 0]
-        parts.append(f"the document {quote_all(wanted, most, ' or ')}" if wanted else "a relevant document")
+        wanted = quote_all(expect.wanted, most, " or ")
+        parts.append(f"the document {wanted}" if expect.wanted else "a relevant document")
     if expect.passage:
         parts.append(f"the passage {quote_all(expect.passage, min(most, 2), ' or ')}")
     if expect.reference:

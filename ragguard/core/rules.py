@@ -114,6 +114,7 @@ RULES = _OF_EXPECTATIONS | {
     ),
 }
 RETRIEVAL_RULES, EXPECTATION_RULES = frozenset(_OF_RETRIEVAL), frozenset(_OF_EXPECTATIONS)
+NON_ANSWERS = ("error-message", "empty-answer", "cut-off", "garbled")  # such a reply is no answer at all
 _OWN = Rule("One of your checks fails", "correct the answer, or the check")
 
 
@@ -128,7 +129,7 @@ def with_remedy(reason: Reason) -> Reason:
 
 # For these rules, missing another text is failing in another way.
 _RULES_WITH_SUBJECTS = {"missing-fact", "fact-not-in-answer", "forbidden-text"}
-_COUNTED_RULES = {"unknown-citation", "unsupported-statement"}
+_COUNTED_RULES = {"unknown-citation", "unsupported-statement", "changed-claim"}
 _LONGEST_SUBJECT = 60
 
 

@@ -15,6 +15,7 @@ from ragguard.core.wording import quote
 Needs = frozenset[Literal["model", "network", "code"]]
 NOTHING: Needs = frozenset()
 
+ROLES = ("corpus", "cases", "traces")  # the keys of a suite that give its rows
 EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"  # the default model
 
 
@@ -175,6 +176,11 @@ class Suite(SuiteKeys, frozen=True):
         while key and key not in self.lines:
             key = key.rpartition(".")[0]
         return self.lines.get(key, 0)
+
+    @property
+    def kind(self) -> str:
+        """What answers in it, as a report names that."""
+        return self.target.type if self.cases else "traces" if self.traces else "documents"
 
     @property
     def confirms(self) -> bool:

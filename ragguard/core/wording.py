@@ -22,6 +22,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE().sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def loggable_json(text: str) -> str:
+    """Printed in a workflow's log, "##[" would start a runner command. Escaped, it is the same JSON."""
+    return text.replace("##[", "#\\u0023[")
+
+
 def one_line(text: str, limit: int = 200) -> str:
     """`text` on one printable line of at most `limit` characters."""
     head = text.lstrip()[: limit * 4]

@@ -10,10 +10,13 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from regex import Pattern
+
+Span = tuple[int, int]  # where a stretch of text starts and ends
+_Text = TypeVar("_Text", str, list[str])
 
 
 def lazy(source: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
@@ -46,6 +49,7 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\
 _FIRST_UNSPACED = "\u0e00"
 _MAYBE_UNSPACED = lazy("[\u0e00-\u1dff\u2e80-\U0003ffff]")
 
+QUESTION_MARKS = ("?", "？", "؟")
 RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _PLAIN_FORMS = {
     **dict.fromkeys("‘’‚‛′ʼ´", "'"),
@@ -100,6 +104,22 @@ def _character_pairs(run: str) -> list[str]:
 def common_start(one: Sequence[str], other: Sequence[str]) -> int:
     """How many characters, or words, the two begin alike with."""
     return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def differing(one: _Text, other: _Text) -> tuple[_Text, _Text]:
+    """Both, less what they begin and end alike with."""
+    head = common_start(one, other)
+    tail = common_start(one[head:][::-1], other[head:][::-1])
+    return one[head : len(one) - tail], other[head : len(other) - tail]
+
+
+def word_pairs(text: str) -> set[tuple[str, str]]:
+    return set(pairwise(words(text)))
+
+
+def lowered_in_place(text: str) -> str:
+    """Each character keeps its place, which a plain `lower` breaks for one letter."""
+    return text.replace("İ", "i").lower()
 
 
 def fold(text: str) -> str:

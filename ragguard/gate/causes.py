@@ -10,15 +10,15 @@ from msgspec import structs
 from ragguard.core.report import GateChange
 from ragguard.core.results import Cause, Result, Run
 from ragguard.core.rows import Expectations, Retrieved, demands, search_text
-from ragguard.core.rules import EXPECTATION_RULES, RETRIEVAL_RULES, rule_named, rule_of
-from ragguard.core.settings import Suite
+from ragguard.core.rules import EXPECTATION_RULES, NON_ANSWERS, RETRIEVAL_RULES, rule_named, rule_of
+from ragguard.core.settings import ROLES, Suite
 from ragguard.gate.base_runs import committed_run, filled_in
 from ragguard.gate.changes import lost_checks, new_faults, setting_changes
 from ragguard.gate.diff import SuiteDiff
-from ragguard.gate.edits.corpus import RELATED, CorpusDiff, Placed, diff_since
+from ragguard.gate.edits.corpus import CorpusDiff, Placed, diff_since
 from ragguard.gate.snapshot import Snapshots
 from ragguard.targets.search import Search
-from ragguard.text.compare import likeness
+from ragguard.text.compare import RELATED, likeness
 from ragguard.text.facts import holds_fact, overlaps
 from ragguard.text.languages import reading_as
 from ragguard.text.markup import rendered
@@ -30,8 +30,7 @@ Probe = Callable[[str], Sequence[Retrieved]]  # built-in search's ranking for a 
 _PROBE_DEPTH = 100
 # These say how an app or a judge is reached, not what it does.
 _PACING = (".timeout", ".concurrency", ".retries", ".repeats", ".cache", ".serve")
-# No document makes an answer break these.
-_OF_FORM = ("error-message", "empty-answer", "cut-off", "garbled", "wrong-language")
+_OF_FORM = (*NON_ANSWERS, "wrong-language")  # no document makes an answer break these
 _LOST = {
     "retrieval": Cause("retrieval", "The app no longer reports what it retrieved"),
     "answer": Cause("answer", "The app no longer gives an answer"),
@@ -368,7 +367,7 @@ class _Regression:
         return Cause("edited", message, document.file, document.line) if document else Cause("unknown", message)
 
     def _other_sources(self) -> Cause | None:
-        sources = [change for change in self.settings if change.subject in ("corpus", "cases", "traces")]
+        sources = [change for change in self.settings if change.subject in ROLES]
         was, now = self.old.evidence.documents, self.new.evidence.documents
         is_known = self.old.packed and (was or not self.old.retrieved)  # an accepted answer is kept without their text
         if not sources and is_known and was != now:

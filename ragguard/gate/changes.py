@@ -12,7 +12,7 @@ from ragguard.core.report import GateChange
 from ragguard.core.results import Change, Counts, Outcome, Record, Result, Sample
 from ragguard.core.rows import Expectations, circumstances, describe_circumstances, describe_expectations
 from ragguard.core.rules import EXPECTATION_RULES, digested, rule_of
-from ragguard.core.settings import Suite
+from ragguard.core.settings import ROLES, Suite
 from ragguard.core.statistics import BASELINE_SAMPLES
 from ragguard.core.wording import quote, quote_all
 from ragguard.core.words import fold
@@ -165,7 +165,7 @@ def _settings(suite: Suite) -> dict[str, Any]:
     plain = ("fact_in", "language", "baseline", "answers", "redact", "depends_on")
     values: dict[str, Any] = {key: getattr(suite, key) for key in plain}
     values["forbidden"] = [item if isinstance(item, str) else f"/{item.regex}/" for item in suite.all_forbidden]
-    for role in ("corpus", "cases", "traces"):
+    for role in ROLES:
         files = (source for source in getattr(suite, role) if source.path)
         values[role] = [f"{it.path} {it.columns}" if it.columns else it.path for it in files]
     for key, settings in {"target": suite.target, "gate": suite.gate, "lint": suite.lint, **suite.sections}.items():

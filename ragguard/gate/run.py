@@ -206,9 +206,9 @@ class GateRun:
         )
 
     def _skipped(self, suite: Suite) -> SuiteReport:
-        target, why = suite.target.type if suite.cases else "traces", self._unasked[suite.name]
+        why = self._unasked[suite.name]
         rows = [row_of(Result(case)) for case in load_rows(suite, self._snapshots.tree).cases]
-        return SuiteReport(target=target, gate=suite.gate, skipped=why, redact=suite.redact, cases=rows)
+        return SuiteReport(target=suite.kind, gate=suite.gate, skipped=why, redact=suite.redact, cases=rows)
 
     def _weakened_lines(self, name: str, report: SuiteReport) -> Iterator[GateChange]:
         """The lines that guard less than the base's did, where no change to the result says so."""

@@ -18,7 +18,7 @@ from msgspec import structs
 from ragguard.core.baseline import Baseline
 from ragguard.core.errors import InputError, Problem, bad_input, errors_in
 from ragguard.core.rows import Document
-from ragguard.core.settings import Manifest, Suite
+from ragguard.core.settings import ROLES, Manifest, Suite
 from ragguard.core.wording import quote, quote_all
 from ragguard.gate.inputs import BaseRef, SuiteInputs, files_of, load_suite, with_replays_as_live
 from ragguard.load import read_documents
@@ -252,8 +252,7 @@ def is_affected(suite: Suite, base: Snapshot) -> bool:
 
 def _settings(suite: Suite) -> Suite:
     """Without the lines at which they stand, which an edit to another suite moves."""
-    roles = ("corpus", "cases", "traces")
-    sources = {role: tuple(structs.replace(it, line=0) for it in getattr(suite, role)) for role in roles}
+    sources = {role: tuple(structs.replace(it, line=0) for it in getattr(suite, role)) for role in ROLES}
     return structs.replace(suite, lines={}, **sources)
 
 

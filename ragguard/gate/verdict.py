@@ -31,7 +31,7 @@ def suite_report(
 ) -> SuiteReport:
     suite, causes = run.suite, causes or {}
     report = SuiteReport(
-        target=suite.target.type if suite.cases else "traces" if suite.traces else "documents",
+        target=suite.kind,
         before=_metrics_before(diff.before) if diff.before else {},
         gate=suite.gate,
         baseline=suite.baseline,

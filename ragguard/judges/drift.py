@@ -16,12 +16,12 @@ from ragguard.core.settings import Suite
 from ragguard.core.words import lazy, words
 from ragguard.text.changes import Change, Sentence, replacements, states
 from ragguard.text.compare import Sentences, agree, conflicts, likeness
-from ragguard.text.figures import moved
+from ragguard.text.figures import moved, without_figures
 from ragguard.text.negation import SUPPOSITIONS, Clause, affirms, clauses_of, is_negated
 from ragguard.text.refusals import has_refusal
 from ragguard.text.sentences import sentences_of
 from ragguard.text.terms import terms_in
-from ragguard.text.values import Key, Value, blanked, find_values, offered_by, offers_of
+from ragguard.text.values import Key, Value, find_values, offered_by, offers_of, stated_values
 
 if TYPE_CHECKING:
     from ragguard.judges.nli import Entailment, Model
@@ -250,8 +250,8 @@ def _denied(clause: Clause) -> list[str]:
 
 def _figures(sentence: str, known: set[Key]) -> list[Value]:
     """Its amounts, times and dates beyond the `known` ones. A bare number may only count the answer's own points."""
-    values = (value for value in find_values(sentence) if value.kind != "number" and not value.is_address)
-    return [value for value in values if value.readings[0] and not value.is_free and not value.is_among(known)]
+    values = (value for value in stated_values(sentence) if value.kind != "number" and not value.is_address)
+    return [value for value in values if not value.is_free and not value.is_among(known)]
 
 
 class _Edit:
@@ -291,8 +291,7 @@ def _edits(revised: _Revised) -> list[_Edit]:
 
 def _only_respells(old: str, new: str) -> bool:
     """Whether they differ in no word but those of equal values. A model takes "two weeks" for another time."""
-    frames = (words(blanked(text, [(it.start, it.end) for it in find_values(text)])) for text in (old, new))
-    return next(frames) == next(frames) and not conflicts(old, new)
+    return words(without_figures(old)) == words(without_figures(new)) and not conflicts(old, new)
 
 
 def _by_model(revised: dict[int, _Revised], model: Model) -> Iterator[tuple[int, ChangedClaim]]:

@@ -7,12 +7,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ragguard.core import limits
-from ragguard.core.words import lazy
+from ragguard.core.words import QUESTION_MARKS, lazy
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-QUESTION_MARKS = ("?", "？", "؟")
 
 _STARTS_WITH_BLOCK = lazy(r"<(?:p|div|br|li|ul|ol|tr|table|section|html|h[1-6])[\s/>]", re.IGNORECASE)
 _ADDRESS = lazy(r"(?:mailto:|tel:|(?=https?://))(\S+)")

@@ -11,7 +11,7 @@ from ragguard.core.errors import nearest
 from ragguard.core.reply_parts import listed
 from ragguard.core.rows import MOST_TURNS
 from ragguard.core.wording import quote, quote_all
-from ragguard.core.words import lazy
+from ragguard.core.words import QUESTION_MARKS, lazy
 from ragguard.load.columns import SAMPLE_ROWS, record_layout, say_choices
 from ragguard.load.conversations import (
     TOO_MANY_TURNS,
@@ -24,7 +24,6 @@ from ragguard.load.conversations import (
     spread,
 )
 from ragguard.load.fields import CHAT_FIELDS, EXPECTATIONS, REQUIRED, Layout, fields_of, find_layout, plain
-from ragguard.load.html_text import QUESTION_MARKS
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.parsers import LocatedDict, line_at
 from ragguard.load.rows import quick_row

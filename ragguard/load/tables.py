@@ -9,11 +9,10 @@ from itertools import chain, groupby, islice, takewhile
 
 from ragguard.core.errors import Problem
 from ragguard.core.wording import counted, quote
-from ragguard.core.words import lazy
+from ragguard.core.words import QUESTION_MARKS, lazy
 from ragguard.load.columns import fit_layout, say_choices
 from ragguard.load.conversations import MessageLog, chat_row, is_message_log
 from ragguard.load.fields import EXPECTATIONS, REQUIRED, Layout, Line, find_layout, known_names, plain
-from ragguard.load.html_text import QUESTION_MARKS
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.promptfoo import assertion_rows
 from ragguard.load.values import RowError, gather, unescape_formula

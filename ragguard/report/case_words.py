@@ -15,11 +15,10 @@ from ragguard.core.drift import OUTDATED
 from ragguard.core.report import CaseResult, Edit, GateChange, SampleView, StalePage
 from ragguard.core.results import KEPT_ANSWER_LENGTH, Cause, Reason
 from ragguard.core.rows import describe_expectations, describe_history, describe_vars
-from ragguard.core.rules import rule_named
+from ragguard.core.rules import NON_ANSWERS, rule_named
 from ragguard.core.wording import counted, one_line, quote, quote_all
-from ragguard.core.words import contains, fold
+from ragguard.core.words import Span, contains, fold, lowered_in_place
 
-Span = tuple[int, int]
 Piece = tuple[str, str]  # a stretch of text, and the names of its marks: none for plain text
 Labelled = tuple[str, list[Piece]]
 
@@ -27,9 +26,8 @@ EXCERPT_LENGTH = 240
 ANSWER_LENGTH = 150  # of which two fit side by side on a phone
 MOST_MARKS = 50  # for one phrase in one text
 
-# Such a reply is no answer at all, and so breaks the rules of comparison as well.
-_NON_ANSWERS = ("error-message", "empty-answer", "cut-off", "garbled")
-_ROOT_RULES = (*_NON_ANSWERS, "wrong-language", "no-answer", "off-topic")
+# A reply that breaks one of these breaks the rules of comparison as well.
+_ROOT_RULES = (*NON_ANSWERS, "wrong-language", "no-answer", "off-topic")
 _CONSEQUENCES = ("off-topic", "changed-claim", "should-not-answer", "no-citation")
 # The messages of these only quote the answers, which say it better when they stand side by side.
 QUOTING_RULES = ("error-message", "cut-off", "wrong-language", "no-answer", "should-not-answer", "off-topic")
@@ -99,7 +97,7 @@ def fix(case: CaseResult) -> str:
 
 
 def is_no_answer(case: CaseResult) -> bool:
-    return any(reason.rule in _NON_ANSWERS for reason in case.reasons)
+    return any(reason.rule in NON_ANSWERS for reason in case.reasons)
 
 
 def has_same_sources(case: CaseResult) -> bool:
@@ -366,17 +364,12 @@ def pieces(text: str, **marks: Iterable[Span]) -> list[Piece]:
 
 def phrase_spans(text: str, phrases: Iterable[str]) -> Iterator[Span]:
     """Where each phrase stands as whole words and whole numbers, in any case."""
-    lowered = _lowered_in_place(text)
+    lowered = lowered_in_place(text).replace("’", "'")
     for phrase in filter(None, phrases):
-        sought, end = _lowered_in_place(phrase), 0
+        sought, end = lowered_in_place(phrase).replace("’", "'"), 0
         for _ in range(MOST_MARKS):
             if (start := lowered.find(sought, end)) < 0:
                 break
             end = start + len(phrase)
             if contains(fold(text[max(0, start - 2) : end + 3]), fold(phrase)):
                 yield start, end
-
-
-def _lowered_in_place(text: str) -> str:
-    # "İ" is the one letter that grows when lowered, which would shift every position after it.
-    return text.replace("İ", "i").replace("’", "'").lower()

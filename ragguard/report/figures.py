@@ -9,7 +9,7 @@ from ragguard.checks.scoring import METRICS, RATES
 from ragguard.core.drift import CITATION, DRIFT
 from ragguard.core.metrics import COSTS, COUNTS, OWN_NAME, cost_moved
 from ragguard.core.report import Bound, CaseResult, Ceiling, Floor, Report, Shift, SuiteReport
-from ragguard.core.results import Tally
+from ragguard.core.results import Tally, by_key
 from ragguard.core.statistics import BASELINE_SAMPLES, SIGNIFICANCE, chance_of_drop
 from ragguard.core.wording import counted, quote, quote_all
 from ragguard.targets import TARGETS, target_type
@@ -109,10 +109,7 @@ def tally(*suites: SuiteReport) -> str:
 
 def unasked(report: Report) -> str:
     """Which suites were not asked, and why."""
-    names: dict[str, list[str]] = {}
-    for name, suite in report.suites.items():
-        if suite.skipped:
-            names.setdefault(suite.skipped, []).append(name)
+    names = by_key((suite.skipped, name) for name, suite in report.suites.items() if suite.skipped)
     return "; ".join(
         f"{quote_all(some, 3)} {'was' if len(some) == 1 else 'were'} not asked, as {why}"
         for why, some in list(names.items())[:3]

@@ -25,7 +25,7 @@ from ragguard.core.report import (
     SuiteReport,
     joined_edits,
 )
-from ragguard.core.results import Cause
+from ragguard.core.results import Cause, by_key
 from ragguard.core.rules import rule_named
 from ragguard.core.wording import counted, quote, sentence
 from ragguard.report import case_words, figures
@@ -243,10 +243,7 @@ class Findings:
 
     @cached_property
     def _by_question(self) -> dict[tuple[str, str | None], list[CaseResult]]:
-        twins: dict[tuple[str, str | None], list[CaseResult]] = {}
-        for name, case in self.report.results():
-            twins.setdefault((name, case.question), []).append(case)
-        return twins
+        return by_key(((name, case.question), case) for name, case in self.report.results())
 
     def next_step(self, manifest: str | None = None) -> Step | None:
         """`manifest` is its path from where the reader stands."""

@@ -12,12 +12,13 @@ from msgspec import json
 
 from ragguard.core.ids import digest
 from ragguard.core.report import CaseResult
-from ragguard.core.results import Evidence, Excerpt
+from ragguard.core.results import Evidence, Excerpt, by_key
 from ragguard.core.rows import describe_vars
 from ragguard.core.rules import rule_named
-from ragguard.core.wording import one_line, printable
+from ragguard.core.wording import loggable_json, one_line, printable
+from ragguard.core.words import Span
 from ragguard.report import case_words
-from ragguard.report.case_words import MOST_MARKS, Piece, Span, phrase_spans, pieces
+from ragguard.report.case_words import MOST_MARKS, Piece, phrase_spans, pieces
 from ragguard.report.figures import METRIC_NAMES
 from ragguard.report.findings import SECTIONS, Findings, Group, section_of
 from ragguard.report.markup import Content, Markup, opening, tag
@@ -31,7 +32,6 @@ _MARKS = {"found": "expected fact", "unsupported": "unsupported statement", "off
 # The subject of these is a text that should be there, or a whole sentence. Any other's is a value that should not.
 _UNMARKED_RULES = ("missing-fact", "fact-not-in-answer", "changed-claim", *case_words.QUOTING_RULES)
 _SEVERAL_WORDS = re.compile(r"\b\w+\W+\w(?s:.*\w)?")  # a single shared word is chance
-_SPEAKERS = {"user": "Customer", "assistant": "App"}
 
 
 def worst_first(found: Findings) -> Iterator[tuple[State, str, CaseResult]]:
@@ -92,17 +92,14 @@ def _choice(key: str, options: Content = None) -> Markup:
 
 def case_data(found: Findings) -> Iterator[str]:
     """A JSON list that can stand inside a script element, and in a CI log."""
-    cards: dict[int, list[str]] = {}
-    for group in _cards(found):
-        key = card_key(group)
-        for _, case in group.cases:
-            cards.setdefault(id(case), []).append(key)
+    groups = ((card_key(group), group.cases) for group in _cards(found))
+    cards = by_key((id(case), key) for key, cases in groups for _, case in cases)
     yield "["
     for index, ((badge, tone), suite, case) in enumerate(worst_first(found)):
         row = {"name": f"{suite}/{case.id}", "suite": suite, "state": badge, "tone": tone, "topic": case.topic}
         item = {**row, "finding": cards.get(id(case)), "context": found.context(suite, case), **_evidence(case)}
         text = printable(json.encode({key: value for key, value in item.items() if value}).decode())
-        yield ("," if index else "") + "\n" + text.replace("<", "\\u003c").replace("##[", "#\\u0023[")
+        yield ("," if index else "") + "\n" + loggable_json(text.replace("<", "\\u003c"))
     yield "]"
 
 
@@ -123,7 +120,7 @@ def _evidence(case: CaseResult) -> dict[str, Any]:
     excuses = {"Accepted because": case.accepted_because, "Quarantined because": case.quarantine}
     return {
         "question": case.question and _clipped(case.question),
-        "history": [(_SPEAKERS.get(it.role, "System"), _clipped(it.content)) for it in case.history],
+        "history": [(it.speaker.title(), _clipped(it.content)) for it in case.history],
         "facts": [fact for fact in facts.items() if fact[1]],
         "excuses": [excuse for excuse in excuses.items() if excuse[1]],
         "edit": case_words.cause_pieces(case.cause),

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ragguard.checks.scoring import RATES
 from ragguard.core.report import CaseResult, Edit, GateChange, Report, SampleView, Shift, SuiteReport
+from ragguard.core.results import grouped
 from ragguard.core.wording import counted, one_line, quote, sentence, sentences
 from ragguard.report import case_words, figures, findings
 from ragguard.report.case_words import Labelled
@@ -224,10 +225,7 @@ def _outcome_chart(suite: str, cases: Sequence[CaseResult]) -> Markup | None:
     """One pair of bars for the suite and one for each topic, the worst first."""
     if not (cases := [case for case in cases if case.status != "skipped" or case.change]):
         return None
-    topics: dict[str, list[CaseResult]] = {}
-    for case in cases:
-        topics.setdefault(case.topic or "", []).append(case)
-    compared = bool(_kinds_before(cases))
+    topics, compared = grouped(cases, lambda case: case.topic or ""), bool(_kinds_before(cases))
 
     def row(name: Markup, some: Sequence[CaseResult]) -> Markup:
         before = _bar("before", _kinds_before(some)) if compared else None

@@ -11,7 +11,7 @@ from msgspec import json, structs
 from ragguard.core.report import CaseResult, Report, SuiteReport
 from ragguard.core.results import Evidence
 from ragguard.core.rules import rule_named
-from ragguard.core.wording import one_line
+from ragguard.core.wording import loggable_json, one_line
 from ragguard.report import case_words, figures
 from ragguard.report.findings import SECTIONS, Findings, section_of
 from ragguard.report.markup import Markup, opening, tag
@@ -46,8 +46,7 @@ def _case_json(case: CaseResult) -> str:
 
 
 def _text(data: bytes) -> str:
-    # Printed in a workflow's log, "##[" would start a runner command. Escaped, it is the same JSON.
-    return data.decode().replace("##[", "#\\u0023[")
+    return loggable_json(data.decode())
 
 
 def render_junit(report: Report) -> Iterator[str]:

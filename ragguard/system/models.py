@@ -7,7 +7,6 @@ import logging
 import os
 import re
 import sqlite3
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property, lru_cache
@@ -20,6 +19,7 @@ from msgspec import Struct, json
 from ragguard.core import limits
 from ragguard.core.errors import InputError, bad_input
 from ragguard.core.ids import digest
+from ragguard.core.results import by_key
 from ragguard.core.settings import Suite
 from ragguard.core.wording import quote
 
@@ -200,10 +200,7 @@ class OnnxModel:
         import numpy as np
 
         encoded = [self._tokenizer.encode(*((each,) if isinstance(each, str) else each)) for each in inputs]
-        by_length = defaultdict(list)
-        for at, tokens in enumerate(encoded):
-            by_length[len(tokens.ids)].append(at)
-        for length, places in by_length.items():
+        for length, places in by_key((len(tokens.ids), at) for at, tokens in enumerate(encoded)).items():
             size = max(_BATCH_TOKENS // max(length, 1), 1)
             for batch in (places[start : start + size] for start in range(0, len(places), size)):
                 feed = {

@@ -12,10 +12,9 @@ from msgspec import Struct
 
 from ragguard.core.results import DiffPart
 from ragguard.core.wording import one_line
-from ragguard.core.words import common_start, fold, lazy, lowered
+from ragguard.core.words import Span, common_start, differing, fold, lazy, letters_and_digits, lowered
 from ragguard.text.figures import Figure, figures_in, is_same, measure, moved
 from ragguard.text.languages import detect_language, spoken
-from ragguard.text.markup import Span
 from ragguard.text.negation import (
     OPPOSED,
     OPPOSITE,
@@ -31,10 +30,10 @@ from ragguard.text.negation import (
     yes_or_no,
 )
 from ragguard.text.terms import cosine, is_abbreviation, names_in, stems_of, terms_in, words_of
-from ragguard.text.values import Value, blanked, find_values, offers_of
+from ragguard.text.values import Value, blanked, offers_of, stated_values
 from ragguard.text.values.units import FREE
 
-_NEAR_COPY = 0.8  # the likeness from which a figure or a name that only one of them has is a change
+NEAR_COPY = 0.8  # the likeness of two that say much the same, so that a figure or a name that only one has is a change
 _SAME_SUBJECT = 0.6  # below it, another name shows another subject
 _LONGEST = 2000  # characters of a sentence that are searched for changes, from the first that differs
 _NEGATING_PREFIXES = ("un", "non", "in", "im", "ir", "il", "dis", "de", "не")
@@ -79,7 +78,7 @@ class Sentence:
 
     @cached_property
     def values(self) -> list[Value]:
-        return [value for value in find_values(self.text) if value.readings[0]]
+        return stated_values(self.text)
 
     @cached_property
     def figures(self) -> list[Figure]:
@@ -121,7 +120,7 @@ def changes_between(
     old_parts, new_parts = [was, *old_parts], [now, *new_parts]
     edits = replacements(was.text, now.text)
     alike = sentence_likeness(was, now)
-    is_copy = alike >= _NEAR_COPY or (len(edits) == 1 and len(set(was.words) ^ set(now.words)) <= 3)
+    is_copy = alike >= NEAR_COPY or (len(edits) == 1 and len(set(was.words) ^ set(now.words)) <= 3)
     lost = [value for value in was.values if not any(states(part, [value]) for part in new_parts)]
     gained = [value for value in now.values if not any(states(part, [value]) for part in old_parts)]
     old_stems, new_stems = (set().union(*(it.stems | {*it.words} for it in parts)) for parts in (old_parts, new_parts))
@@ -234,10 +233,8 @@ def _is_listed(sentence: Sentence, name: Span) -> bool:
 
 def _is_respelt(old: str, new: str) -> bool:
     """Whether two spellings differ only in spacing and case, or by a slip of one letter or of two neighbours."""
-    old, new = ("".join(filter(str.isalnum, fold(text))) for text in (old, new))
-    head = common_start(old, new)
-    tail = common_start(old[head:][::-1], new[head:][::-1])
-    ours, theirs = old[head : len(old) - tail], new[head : len(new) - tail]
+    old, new = letters_and_digits(fold(old)), letters_and_digits(fold(new))
+    ours, theirs = differing(old, new)
     is_slip = (max(len(ours), len(theirs)) == 1 and len(old) > 4) or (len(ours) == 2 and ours == theirs[::-1])
     return old == new or (is_slip and len(old) > 3 and (ours + theirs).isalpha())
 
@@ -347,9 +344,7 @@ def _stretch(found: list[re.Match[str]], start: int, end: int) -> Span:
 
 def _edits(before: list[str], after: list[str], least_gap: int = 2) -> list[_Edit]:
     """Two edits with fewer than `least_gap` shared words between them are one."""
-    head = common_start(before, after)
-    tail = common_start(before[head:][::-1], after[head:][::-1])
-    old, new = before[head : len(before) - tail], after[head : len(after) - tail]
+    head, (old, new) = common_start(before, after), differing(before, after)
     if max(len(old), len(new)) > _MOST_WORDS_ALIGNED:
         return [(head, head + len(old), head, head + len(new))]
     edits: list[_Edit] = []

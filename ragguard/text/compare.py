@@ -6,6 +6,7 @@ that share its rarest terms, so the time grows in proportion to the text.
 
 from __future__ import annotations
 
+import unicodedata
 from bisect import bisect
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,10 +16,12 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from ragguard.core.results import by_key
 from ragguard.text.changes import Change, Sentence, changes, changes_between, sentence_likeness, states
+from ragguard.text.languages import FUNCTION_WORDS, likeliest_language, small_words
 from ragguard.text.negation import is_as_negative
 from ragguard.text.sentences import sentences_of
-from ragguard.text.terms import cosine, stems_of, terms_in, words_of
+from ragguard.text.terms import common, cosine, stems_of, terms_in, words_of
 
 RELATED = 0.5  # the likeness from which two sentences are a pair
 _CONTAINED = 0.75  # the share of a sentence's terms that show it inside another
@@ -27,6 +30,10 @@ _NEAREST = 8  # candidates for each term, on each side of where the sentence wou
 MOST_NEAR = 3
 AS_LIKE = 0.05  # likenesses this close are a tie
 _MOST_PAIRED = 4  # candidates kept for each sentence
+_FEW_SHARED = 0.5  # of its words, if it is in another language
+_SMALL_WORDS = 0.15  # of a text's words, to tell its language by
+_EVERYDAY = 0.4  # of the terms of any English text
+_FEWEST_WORDS = 7  # to tell that a text lacks small words
 
 
 class Pair(Struct, frozen=True, gc=False):
@@ -181,10 +188,8 @@ def _disagree(one: Sentence, other: Sentence) -> bool:
 
 
 def _described(links: list[tuple[int, int]], old: list[Sentence], new: list[Sentence]) -> Iterator[Pair]:
-    became, came_from = defaultdict(list), defaultdict(list)
-    for here, there in links:
-        became[here].append(new[there])
-        came_from[there].append(old[here])
+    became = by_key((here, new[there]) for here, there in links)
+    came_from = by_key((there, old[here]) for here, there in links)
     for here, there in links:
         was, now = old[here], new[there]
         if was.key == now.key:
@@ -205,12 +210,9 @@ class Sentences:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self.texts = list(dict.fromkeys(texts))
-        self._sizes: list[int] = []
-        self._places: dict[str, list[int]] = defaultdict(list)
-        for at, stems in enumerate(map(_stems, self.texts)):
-            self._sizes.append(len(stems))
-            for stem in stems:
-                self._places[stem].append(at)
+        each = list(map(_stems, self.texts))
+        self._sizes = list(map(len, each))
+        self._places = by_key((stem, at) for at, stems in enumerate(each) for stem in stems)
 
     def near(self, sentence: str, least: float = RELATED, most: int = MOST_NEAR) -> list[Near]:
         """The few that are most like `sentence`, the likest first."""
@@ -238,3 +240,40 @@ def conflicts(old: str, new: str) -> list[Change]:
 def agree(one: str, other: str) -> bool:
     """Of two like sentences. That no conflict is seen is not enough, where only one of them is negative."""
     return is_as_negative(one, other) and not conflicts(one, other)
+
+
+def differ_in_language(one: list[str], other: list[str]) -> bool:
+    """They share few words, and one lacks the other's script, or the small words of which the other is full."""
+    one, other = ([word for word in side if word.isalpha()] for side in (one, other))
+    if not (one and other) or (shared := sum(map(set(other).__contains__, one)) / len(one)) >= _FEW_SHARED:
+        return False
+    if (script := _script(one)) not in {_script([word]) for word in set(other)}:
+        return True
+    if script != "LATIN":
+        return False
+    ours, theirs = _plain_language(one), _plain_language(other)
+    if ours and theirs:
+        return not (_has_small_words(other, ours) or _has_small_words(one, theirs))
+    known, unknown = (ours, other) if ours else (theirs, one)
+    small = FUNCTION_WORDS if known == "english" else small_words().get(known or "", frozenset(unknown))
+    is_bare = sum(len(word) > 1 for word in small.intersection(unknown)) < _SMALL_WORDS * len(set(unknown))
+    # A translation keeps the names of products and buttons. Terse English is known by its everyday words.
+    terms = terms_in(" ".join(unknown))
+    is_unlike = shared < _FEW_SHARED / 4 or (known == "english" and len(common(terms)) < _EVERYDAY * len(terms))
+    return is_bare and len(unknown) >= _FEWEST_WORDS and is_unlike
+
+
+def _plain_language(said: list[str]) -> str | None:
+    name, count = likeliest_language(Counter(said))
+    return name if count >= _SMALL_WORDS * len(said) and _has_small_words(said, name) else None
+
+
+def _has_small_words(said: list[str], language: str) -> bool:
+    return len(small_words()[language].intersection(said)) >= 2
+
+
+def _script(said: list[str]) -> str:
+    """Japanese mixes its kana with Chinese characters, so those are one script here."""
+    names = (unicodedata.name(word[0], "").partition(" ")[0] for word in said)
+    scripts = Counter("CJK" if name in ("HIRAGANA", "KATAKANA") else name for name in names)
+    return scripts.most_common(1)[0][0]

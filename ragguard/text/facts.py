@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from ragguard.core.words import ENGLISH, fold, lazy, places_of, words
+from ragguard.core.words import ENGLISH, fold, lazy, places_of, word_pairs, words
 from ragguard.text.languages import spoken
 from ragguard.text.markup import rendered, without_links
 from ragguard.text.negation import is_denied, what_it_denies
@@ -33,6 +32,7 @@ _NUMBERISH = lazy(
 _DOTTED = lazy(r"\d+(?:\.\d+)+")
 _FULL_STOP = lazy(r"\. (?<![\d ][ap]m\. )(?<![ap]\.m\. )")  # but not that of "a.m."
 _RANGE = lazy(r" ?- ?| to ")
+_word_pairs = lru_cache(maxsize=256)(word_pairs)
 
 
 class _Token(NamedTuple):
@@ -194,8 +194,3 @@ def overlaps(passage: str, chunk: str) -> bool:
     if not ours:
         return bool(single := words(passage)) and single[0] in words(chunk)
     return 2 * len(ours & theirs) > min(len(ours), len(theirs))
-
-
-@lru_cache(maxsize=256)
-def _word_pairs(text: str) -> frozenset[tuple[str, str]]:
-    return frozenset(pairwise(words(text)))

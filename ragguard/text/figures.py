@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise, product
 
 from msgspec import Struct
 
 from ragguard.core.words import lazy
 from ragguard.text.terms import stems_of, term_of, terms_in, words_of
-from ragguard.text.values import Value, blanked
+from ragguard.text.values import Value, blanked, find_values
 
 _MOST = 40  # figures of a text, as each is held against every pair of the other's
 _COUNTED = re.compile(r"[ -]?([^\W\d]+)")
@@ -35,8 +36,21 @@ def measure(sentence: str, value: Value) -> object:
 
 def is_same(one: Value, other: Value) -> bool:
     """One may say more than the other, as "5 March 2026" does beside "5 March". But "3-5 days" is not "5 days"."""
-    is_either = one.is_among(set(other.offers)) or other.is_among(set(one.offers))
-    return is_either and len(one.readings[0]) == len(other.readings[0])
+    return _overlap(one, other) and len(one.readings[0]) == len(other.readings[0])
+
+
+def _overlap(one: Value, other: Value) -> bool:
+    """Either may be an end of a range that the other gives."""
+    return one.is_among(set(other.offers)) or other.is_among(set(one.offers))
+
+
+@lru_cache(maxsize=4096)
+def without_figures(text: str) -> str:
+    return blanked(text, [value.span for value in find_values(text)])
+
+
+def terms_but_figures(text: str) -> set[str]:
+    return terms_in(without_figures(text))
 
 
 def figures_in(sentence: str, values: Sequence[Value]) -> Iterator[Figure]:
@@ -61,27 +75,22 @@ def moved(olds: Sequence[Figure], news: Sequence[Figure]) -> Iterator[tuple[Figu
     if max(len(olds), len(news)) > _MOST:
         return
     for old, new in product(olds, news):
-        if old.measure != new.measure or old.terms.isdisjoint(new.terms) or _repeats(old, new):
+        if old.measure != new.measure or old.terms.isdisjoint(new.terms) or _overlap(old.value, new.value):
             continue
-        owners = [it for it in olds if _repeats(it, new)]
+        owners = [it for it in olds if _overlap(it.value, new.value)]
         if owners and all(_takes_place(new, old, owner, news) for owner in owners):
             yield old, new
-
-
-def _repeats(one: Figure, other: Figure) -> bool:
-    """Either may be an end of a range that the other gives."""
-    return one.value.is_among(set(other.value.offers)) or other.value.is_among(set(one.value.offers))
 
 
 def _takes_place(new: Figure, old: Figure, owner: Figure, news: Sequence[Figure]) -> bool:
     """By the words that tell `old` from the `owner`, which had the new figure."""
     own, owners = old.terms - owner.terms, owner.terms - old.terms
-    kept = [it for it in news if _repeats(it, old)]
+    kept = [it for it in news if _overlap(it.value, old.value)]
     is_other_subject = 2 * len(new.terms & (old.terms | owner.terms)) < len(new.terms)
     if own.isdisjoint(new.terms) or is_other_subject or any(own & it.terms for it in kept):
         return False
     is_named, named = 2 * len(own & new.terms) > len(own), owners & new.terms
-    rivals = (it for it in news if _repeats(it, old) or _repeats(it, new))
+    rivals = (it for it in news if _overlap(it.value, old.value) or _overlap(it.value, new.value))
     if any(named < owners & it.terms for it in rivals):  # the owner stands elsewhere
         return is_named or new.terms <= old.terms
     if kept and all(it.terms != owner.terms for it in kept):  # "All but batteries get 2 years. Those get 1."

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-Span = tuple[int, int]  # where a stretch of text starts and ends
 
 _SYMBOLS = {"times": "×", "cdot": "·", "div": "÷", "pm": "±", "approx": "≈", "le": "≤", "leq": "≤", "ge": "≥"}
 _SYMBOLS |= {"geq": "≥", "circ": "°", "euro": "€", "pounds": "£", "quad": " ", "left": "", "right": ""}

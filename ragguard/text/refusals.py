@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ragguard.core.words import contains, fold, lazy, one_of, words
+from ragguard.core.words import QUESTION_MARKS, contains, fold, lazy, lowered_in_place, one_of, words
 from ragguard.text.languages import Language, holds, refusing_language
 from ragguard.text.sentences import sentences
 from ragguard.text.terms import terms_in
@@ -278,7 +278,7 @@ def _parts(answer: str, own: Wording) -> Iterator[tuple[str, str]]:
     names_source = is_list = False
     for sentence in sentences(_CITATION().sub("", answer)):
         is_heading = bool(_SOURCES_HEADING().fullmatch(sentence))
-        is_item = is_list and not _STATEMENT().search(_lower(sentence))
+        is_item = is_list and not _STATEMENT().search(lowered_in_place(sentence))
         is_list = is_item or is_heading or sentence.endswith(":")
         is_aside = is_item or is_heading or is_question(sentence.rstrip("\"”'’)")) or _FILES().fullmatch(sentence)
         pending = deque(part for part in read_sentence(sentence, own) if not is_aside or part[0] == "refusal")
@@ -287,11 +287,11 @@ def _parts(answer: str, own: Wording) -> Iterator[tuple[str, str]]:
             if kind != "assertion":
                 yield kind, text
             elif words(text):
-                if turn := _END_OF_ASIDE().search(_lower(text), 1):
+                if turn := _END_OF_ASIDE().search(lowered_in_place(text), 1):
                     pending.extendleft(reversed(list(read_sentence(text[turn.end() :], own))))
                     text = text[: turn.start()]
-                yield _role(_lower(text), names_source, own), text
-            names_source = names_source or bool(_NAMES_SOURCE().search(_lower(text)))
+                yield _role(lowered_in_place(text), names_source, own), text
+            names_source = names_source or bool(_NAMES_SOURCE().search(lowered_in_place(text)))
 
 
 def _role(clause: str, names_source: bool, own: Wording) -> str:
@@ -327,7 +327,7 @@ def beyond_small_talk(said: list[str]) -> list[str]:
 
 def states_something(sentence: str) -> bool:
     """Whether it shows a figure or a clause with a verb, past any politeness. A slogan or a signature has neither."""
-    return any(_STATEMENT().search(_lower(text)) for _, text in read_sentence(sentence, Wording()))
+    return any(_STATEMENT().search(lowered_in_place(text)) for _, text in read_sentence(sentence, Wording()))
 
 
 def has_refusal(answer: str, extra: tuple[str, ...] = ()) -> bool:
@@ -348,7 +348,7 @@ def refusal_spans(answer: str, own: Wording) -> Iterator[tuple[int, int]]:
 
 
 def is_question(sentence: str) -> bool:
-    return sentence.endswith(("?", "？", "؟"))
+    return sentence.endswith(QUESTION_MARKS)
 
 
 def own_refusals(answer: str, extra: tuple[str, ...]) -> Wording:
@@ -372,7 +372,7 @@ def read_sentence(sentence: str, own: Wording) -> Iterator[tuple[str, str]]:
 
 def _clauses(sentence: str, own: Wording, whole: bool = False) -> Iterator[tuple[str, int, int]]:
     """Each `refusal` and `referral` with its place. The first `assertion` is the rest, unless it is read `whole`."""
-    at, lower = 0, _lower(sentence)
+    at, lower = 0, lowered_in_place(sentence)
     while at < len(sentence):
         start = at
         kind, at = _opening(lower, at, own)
@@ -386,11 +386,6 @@ def _clauses(sentence: str, own: Wording, whole: bool = False) -> Iterator[tuple
         end, at = turn.span() if turn else (len(sentence), len(sentence))
         if kind in ("refusal", "referral"):
             yield kind, start, end
-
-
-def _lower(sentence: str) -> str:
-    """Each character keeps its place, which a plain `lower` breaks for one letter."""
-    return sentence.replace("İ", "i").lower()
 
 
 def _opening(sentence: str, at: int, own: Wording) -> tuple[str, int]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 
+from ragguard.core.results import grouped
 from ragguard.core.words import ENGLISH, RAISED_DIGITS, lazy
 from ragguard.text.markup import rendered, without_links
 
@@ -19,10 +19,7 @@ _MAY_END = """etc inc ltd co corp jr sr no fig ca est min mins max hr hrs oz lb 
 
 def _not_after(words: str) -> str:
     """Look-behinds that reject a full stop after any of `words`. Each has one width, as `re` demands."""
-    by_length = defaultdict(list)
-    for word in words.split():
-        by_length[len(word)].append(word)
-    return "".join(rf"(?<!\b(?i:{'|'.join(group)})\.)" for group in by_length.values())
+    return "".join(rf"(?<!\b(?i:{'|'.join(group)})\.)" for group in grouped(words.split(), len).values())
 
 
 _CLOSERS = r"""["'”’)*_]{0,4}"""

@@ -11,8 +11,9 @@ from itertools import chain, pairwise
 from msgspec import Struct
 
 from ragguard.checks.documents import CorpusIds
+from ragguard.core.results import by_key
 from ragguard.core.rows import Document, Expectations
-from ragguard.core.words import ENGLISH, contains, fold, words
+from ragguard.core.words import ENGLISH, contains, fold, word_pairs, words
 from ragguard.text.facts import holds_fact, overlaps
 from ragguard.text.languages import spoken
 from ragguard.text.markup import rendered, without_links
@@ -27,7 +28,7 @@ _NEXT_WORD = re.compile(r" ([^\W\d_]+)")
 _WORD = re.compile(r"\w+(?:[.,:'’-]\w+)*")
 
 
-class Figure(Struct, frozen=True, gc=False):
+class WrittenFigure(Struct, frozen=True, gc=False):
     """A value in its sentence, as a reader sees it."""
 
     sentence: str
@@ -69,10 +70,10 @@ class Figure(Struct, frozen=True, gc=False):
             yield " ".join((left[start:] + self.text + right[:end]).split())
 
 
-def figures_in(content: str) -> list[Figure]:
+def written_figures(content: str) -> list[WrittenFigure]:
     """Not addresses, a list's numbering, number words with no unit, or the 19 of COVID-19."""
     return [
-        Figure(sentence, value)
+        WrittenFigure(sentence, value)
         for sentence in sentences(without_links(rendered(content)))
         for value in find_values(sentence)
         if not value.is_address and (value.kind != "number" or _stands_alone(value, sentence))
@@ -98,7 +99,7 @@ class CorpusSearch:
         return {self.positions[name] for name in map(self.ids.find, names) if name in self.positions}
 
     def wanted(self, expect: Expectations) -> set[int]:
-        return self.named(name for name, grade in (expect.expected or {}).items() if grade > 0)
+        return self.named(expect.wanted)
 
     def holding(self, wordings: Sequence[str]) -> frozenset[int]:
         """The documents that have any of `wordings` as it is written."""
@@ -146,11 +147,7 @@ class CorpusSearch:
 
     @cached_property
     def _by_pair(self) -> dict[tuple[str, str], list[int]]:
-        index: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-        for position, document in enumerate(self.documents):
-            for pair in set(pairwise(words(document.content))):
-                index[pair].append(position)
-        return index
+        return by_key((pair, at) for at, it in enumerate(self.documents) for pair in word_pairs(it.content))
 
 
 def _pieces(text: str) -> set[str]:

@@ -17,6 +17,7 @@ from ragguard.checks.documents import apply_cut
 from ragguard.checks.grounding import Grounding
 from ragguard.core.errors import InputError, Problem, raise_errors
 from ragguard.core.ids import derive_id, distinct_ids
+from ragguard.core.results import by_key
 from ragguard.core.rows import Case, Document, Expectations, Retrieved
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.wording import counted, one_line, quote, quote_all
@@ -28,9 +29,9 @@ from ragguard.text.facts import holds_fact
 from ragguard.text.languages import reading_as
 from ragguard.text.markup import rendered
 from ragguard.text.sentences import sentences
-from ragguard.text.values import Key, find_values
+from ragguard.text.values import find_values
 from ragguard.tools.case_files import CaseRow
-from ragguard.tools.corpus_search import CorpusSearch, Figure, figures_in
+from ragguard.tools.corpus_search import CorpusSearch, WrittenFigure, written_figures
 from ragguard.tools.pin import ask_target
 
 HEADING = """\
@@ -49,7 +50,7 @@ class Gap(Struct, frozen=True, gc=False):
     """An edit that the gate would miss."""
 
     document: Document
-    figure: Figure | None = None  # None deletes the document
+    figure: WrittenFigure | None = None  # None deletes the document
 
 
 class Share(Struct, frozen=True):
@@ -114,7 +115,7 @@ def _measure(inputs: SuiteInputs, folder: Path) -> SuiteCoverage:
         reliance.needed.update(at for at, it in enumerate(inputs.documents) if copies[it.text] == 1)
     gaps, numbers = [], 0
     for at, document in enumerate(inputs.documents):
-        figures = figures_in(document.content)
+        figures = written_figures(document.content)
         caught = _guarded_figures(figures, reliance.facts[at])
         gaps += [] if at in reliance.needed else [Gap(document)]
         gaps += [Gap(document, figure) for figure in figures if id(figure) not in caught]
@@ -174,7 +175,7 @@ class _Reliance:
         facts = list(expect.fact) if self._suite.fact_in != "answer" else []
         if answer and read and Grounding.of(self._suite).rules != "none":
             self.needed |= read
-            facts += [(figure.text,) for figure in figures_in(answer)]
+            facts += [(figure.text,) for figure in written_figures(answer)]
         for fact in facts:
             if not any(holds_fact(rendered(document.text), fact) for document in found if document.text):
                 self._need_if_alone(self._search.asserting(fact, read), fact)
@@ -185,22 +186,19 @@ class _Reliance:
             self.facts[min(holders)] += [fact] if fact else []
 
 
-def _guarded_figures(figures: Sequence[Figure], facts: Iterable[Fact]) -> set[int]:
+def _guarded_figures(figures: Sequence[WrittenFigure], facts: Iterable[Fact]) -> set[int]:
     """The `id` of each figure of a document that cannot change without the document's losing one of `facts`."""
-    by_key: defaultdict[Key, list[Figure]] = defaultdict(list)
-    for figure in figures:
-        for key in figure.value.offers:
-            by_key[key].append(figure)
-    guarded = set()
+    offering, guarded = by_key((key, figure) for figure in figures for key in figure.value.offers), set()
     for fact in dict.fromkeys(facts):
         keys = {key for wording in fact for value in find_values(wording) for key in value.offers}
-        near = {id(it): it for key in keys for it in by_key[key] if holds_fact(it.text.join(it.context), fact)}
+        offered = (figure for key in keys for figure in offering.get(key, ()))
+        near = {id(it): it for it in offered if holds_fact(it.text.join(it.context), fact)}
         if len({id(it.sentence) for it in near.values()}) == 1:
             guarded |= {key for key, it in near.items() if not holds_fact(_changed(it).join(it.context), fact)}
     return guarded
 
 
-def _changed(figure: Figure) -> str:
+def _changed(figure: WrittenFigure) -> str:
     """A value next to the figure's, written in the same way."""
     if digit := _LAST_DIGIT.search(figure.text):
         step = -1 if int(digit[0]) == 9 else 1
@@ -210,7 +208,7 @@ def _changed(figure: Figure) -> str:
 
 def _drafts(gaps: Sequence[Gap], documents: Sequence[Document], taken: set[str]) -> list[CaseRow]:
     """A draft for each gap, which closes it once it is finished, with an id that is not `taken`."""
-    figures = (figure for document in documents for figure in figures_in(document.content))
+    figures = (figure for document in documents for figure in written_figures(document.content))
     search = CorpusSearch(
         [Document("", _plain(sentence)) for sentence in {id(it.sentence): it.sentence for it in figures}.values()]
     )
@@ -230,7 +228,7 @@ def _drafts(gaps: Sequence[Gap], documents: Sequence[Document], taken: set[str])
     return rows
 
 
-def _rarest_wording(figure: Figure, search: CorpusSearch) -> str:
+def _rarest_wording(figure: WrittenFigure, search: CorpusSearch) -> str:
     """The shortest wording that stands in no other sentence, or failing that in the fewest."""
     counts = {}
     for wording in figure.wordings(_MOST_CONTEXT):
@@ -266,11 +264,8 @@ def _gap_lists(coverage: SuiteCoverage) -> Iterator[list[str]]:
         (gap.document, quote(gap.document.title or gap.document.text, 70)) for gap in coverage.gaps if not gap.figure
     ]
     yield _listed(f"{coverage.suite.name}: {counted(len(deleted), 'document')} could be deleted unnoticed", deleted)
-    missed: dict[str, tuple[Document, list[str]]] = {}
-    for gap in coverage.gaps:
-        if gap.figure:
-            missed.setdefault(gap.document.id, (gap.document, []))[1].append(gap.figure.text)
-    changed = [(document, quote_all(dict.fromkeys(numbers), 6)) for document, numbers in missed.values()]
+    missed = by_key((gap.document.id, (gap.document, gap.figure.text)) for gap in coverage.gaps if gap.figure)
+    changed = [(gaps[0][0], quote_all(dict.fromkeys(text for _, text in gaps), 6)) for gaps in missed.values()]
     count = counted(coverage.numbers.tried - coverage.numbers.caught, "number")
     yield _listed(f"{coverage.suite.name}: {count} could change with no case failing", changed)
 
@@ -286,8 +281,7 @@ def _totals(coverage: SuiteCoverage) -> Iterator[str]:
     if not suite.corpus:
         yield f"{suite.name}: skipped, as it has no corpus"
         return
-    kind = suite.target.type if suite.cases else "traces" if suite.traces else "documents"
-    yield f"{suite.name} ({kind}): the gate catches {_percent(overall)} of {counted(overall.tried, 'edit')}"
+    yield f"{suite.name} ({suite.kind}): the gate catches {_percent(overall)} of {counted(overall.tried, 'edit')}"
     shares = {"deleted documents": coverage.deletions, "changed numbers": coverage.numbers}
     rows = [
         (name, bar((it.caught, it.tried - it.caught), "█░"), _percent(it), f"{it.caught:,} of {it.tried:,}")

@@ -6,7 +6,6 @@ gets the document that came back first.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from ragguard.checks.documents import apply_cut, with_texts
 from ragguard.checks.grounding import Grounding
 from ragguard.checks.scoring import Scorer
 from ragguard.core.errors import Problem, raise_errors
+from ragguard.core.results import by_key
 from ragguard.core.rows import Case, Expectations, Reply, Retrieved, describe_expectations
 from ragguard.core.settings import Suite
 from ragguard.core.wording import counted, one_line
@@ -27,7 +27,7 @@ from ragguard.text.languages import reading_as
 from ragguard.text.markup import read_answer
 from ragguard.text.refusals import is_pure_refusal
 from ragguard.tools.case_files import one_or_all
-from ragguard.tools.corpus_search import figures_in
+from ragguard.tools.corpus_search import written_figures
 from ragguard.tools.splicing import CaseEdit, Fields
 
 MEANING = "A pinned case is held to what the app did, which may be wrong. To confirm each: ragguard review"
@@ -77,9 +77,8 @@ def ask_target(inputs: SuiteInputs, folder: Path, options: Options, times: int =
 def find_pins(inputs: SuiteInputs, drafts: Sequence[Case], folder: Path, options: Options) -> list[Pin]:
     """Asks the app."""
     asking = structs.replace(inputs, cases=[structs.replace(case, draft=False, expect=None) for case in drafts])
-    replies: defaultdict[str, list[Reply]] = defaultdict(list)
-    for case in ask_target(asking, folder, options, 1 if inputs.suite.drifts else TIMES):
-        replies[case.id].append(case.reply or Reply())
+    answered = ask_target(asking, folder, options, 1 if inputs.suite.drifts else TIMES)
+    replies = by_key((case.id, case.reply or Reply()) for case in answered)
     with open_scorer(inputs, folder) as scorer, reading_as(inputs.suite.spoken):
         pinner = _Pinner(inputs, scorer.only("expectations"))
         return [pinner.pin(case, replies[case.id]) for case in drafts]
@@ -125,8 +124,8 @@ class _Pinner:
         """Those of the one sentence that best fits the question, in the answer or else the first document."""
         first = with_texts(_counted(replies[0], self._suite)[:1], self._scorer.corpus)
         said = read_answer(replies[0].answer or "") or "".join(found.text or "" for found in first)
-        asked, given = set(words(case.question)), {figure.text for figure in figures_in(case.question)}
-        figures = [figure for figure in figures_in(said) if figure.is_quantity and figure.text not in given]
+        asked, given = set(words(case.question)), {figure.text for figure in written_figures(case.question)}
+        figures = [figure for figure in written_figures(said) if figure.is_quantity and figure.text not in given]
         best = max((it.sentence for it in figures), key=lambda it: len(asked.intersection(words(it))), default="")
         for fact in dict.fromkeys(next(it.wordings(1)) for it in figures if it.sentence == best):
             if self._privacy.text(fact) == fact and self._holds(case, Expectations(((fact,),)), replies):

@@ -16,7 +16,7 @@ from msgspec import Struct, structs
 from ragguard.core.results import Update
 from ragguard.core.rows import Case, Expectations
 from ragguard.core.wording import quote
-from ragguard.core.words import common_start
+from ragguard.core.words import differing
 from ragguard.load.columns import fit_layout
 from ragguard.load.fields import Layout
 from ragguard.load.input_file import InputFile
@@ -110,14 +110,6 @@ def replaced_item(text: str, old: str, new: str) -> str:
     """`text` with each whole item `old` replaced, where it is one value or lists several."""
     item = rf"""(^|[|;,\n\["'])(\s*){re.escape(old)}(?=\s*(?:$|[|;\n\]"']|,(?!\d{{3}})))"""
     return re.sub(item, lambda match: match[1] + match[2] + new, text)
-
-
-def _difference(old: str, new: str) -> tuple[str, str]:
-    """The words in which two texts differ, from the first to the last."""
-    before, after = old.split(" "), new.split(" ")
-    head = common_start(before, after)
-    tail = common_start(before[head:][::-1], after[head:][::-1])
-    return " ".join(before[head : len(before) - tail]), " ".join(after[head : len(after) - tail])
 
 
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s\[\]{},:"\ufeff]+', re.DOTALL)
@@ -273,7 +265,7 @@ class Records:
     def _respelt(self, node: Node, text: str) -> str:
         """The scalar with another value: in its own style, and with its own line breaks, where those can hold it."""
         written = self._text[node.start : node.end]
-        old, new = _difference(node.text or "", text)
+        old, new = map(" ".join, differing((node.text or "").split(" "), text.split(" ")))
         if node.style == JSON and not written.startswith('"'):  # a number
             return text if re.fullmatch(r"[1-9]\d{0,14}", text) else _scalar(text, JSON)
         stays_plain = node.style or (not _NOT_TEXT.fullmatch(text) or _NOT_TEXT.fullmatch(node.text or ""))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
 from ragguard.core.ids import derive_id, distinct_ids
+from ragguard.core.results import grouped
 from ragguard.core.rows import INTRODUCTION, Document
 from ragguard.core.words import words
 from ragguard.system.privacy import Privacy
@@ -14,7 +15,7 @@ from ragguard.targets.search import Retriever, Search
 from ragguard.text.facts import holds_fact
 from ragguard.text.markup import rendered, without_links
 from ragguard.tools.case_files import CaseRow, one_or_all
-from ragguard.tools.corpus_search import figures_in
+from ragguard.tools.corpus_search import written_figures
 
 MOST_FACTS = 8
 TOP_K = 5  # above the default, or an edit elsewhere could push out an entry that comes second or third
@@ -107,11 +108,8 @@ def own_questions(documents: Sequence[Document]) -> list[str]:
 def faq_cases(documents: Sequence[Document], search: Search) -> list[CaseRow]:
     """A case for each question of an FAQ, with its entry and its figures. Entries that ask the same share one."""
     privacy = Privacy(documents)
-    askers: dict[str, list[Document]] = {}
-    for document in documents:
-        if is_entry(document) and (key := " ".join(words(_question(document)))):
-            askers.setdefault(key, []).append(document)
-    if not (groups := list(askers.values())):
+    askers = grouped(filter(is_entry, documents), lambda entry: " ".join(words(_question(entry))))
+    if not (groups := [group for asked, group in askers.items() if asked]):
         return []
     questions = [privacy.text(_question(group[0])) for group in groups]
     retriever, cases = Retriever(search, documents, questions), []
@@ -141,7 +139,7 @@ def _question(document: Document) -> str:
 def _facts(entry: Document, rivals: Sequence[str]) -> Iterator[str]:
     """For each of the answer's figures, the shortest wording that stands nowhere else, so that a change fails it."""
     own, elsewhere = rendered(entry.content), [entry.title, *rivals]
-    quantities = [figure for figure in figures_in(entry.text) if figure.is_quantity]
+    quantities = [figure for figure in written_figures(entry.text) if figure.is_quantity]
     for figure in sorted(quantities, key=lambda it: it.value.kind == "number")[: 2 * MOST_FACTS]:
         # A figure that is denied, or is one end of a range, is no fact by itself.
         held = takewhile(lambda wording: holds_fact(own, [wording]), figure.wordings(_MOST_CONTEXT))

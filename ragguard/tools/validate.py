@@ -14,6 +14,7 @@ from msgspec import Struct
 from ragguard.core.baseline import Baseline
 from ragguard.core.errors import InputError, Problem, errors_in, nearest
 from ragguard.core.ids import derive_id
+from ragguard.core.results import grouped
 from ragguard.core.rows import Case, Document, Expectations, circumstances
 from ragguard.core.settings import Manifest, Suite
 from ragguard.core.wording import counted, printable, quote, quote_all
@@ -122,12 +123,8 @@ def _place(row: Case | Document, seen_from: Case | Document) -> str:
 def _unknown_documents(survey: Survey) -> Iterator[Flaw]:
     if not survey.suite.target.searches:
         return
-    unknown = [
-        (case, name)
-        for case in survey.finished
-        for name, grade in ((case.expect and case.expect.expected) or {}).items()
-        if grade > 0 and survey.search.ids.find(name) is None
-    ]
+    wanted = ((case, name) for case in survey.finished if case.expect for name in case.expect.wanted)
+    unknown = ((case, name) for case, name in wanted if survey.search.ids.find(name) is None)
     for count, (case, name) in enumerate(unknown):
         guess = nearest(name, survey.search.positions) if count < _MOST_GUESSES else None
         correction = f"did you mean {quote(guess)}?" if guess else "correct the id."
@@ -309,10 +306,8 @@ def _baseline(manifest: Manifest, tree: WorkingTree, problems: list[Problem]) ->
 
 def describe(validation: Validation, *, strict: bool, colour: bool = False) -> str:
     paint, problems = painter(colour), validation.problems
-    by_rule: dict[str, list[Problem]] = {}
     # Errors come last, next to the verdict, where the terminal stops.
-    for problem in sorted(problems, key=lambda problem: problem.severity == "error"):
-        by_rule.setdefault(f"{problem.severity} {problem.rule}", []).append(problem)
+    by_rule = grouped(sorted(problems, key=lambda it: it.severity == "error"), lambda it: f"{it.severity} {it.rule}")
     # A stopped commit should show what stopped it, so other findings then shrink to one example each.
     most = MOST_SHOWN | ({"warning": 1} if errors_in(problems) and not strict else {})
     blocks = [_findings(label, found, most[found[0].severity], paint) for label, found in by_rule.items()]

@@ -7,7 +7,7 @@ import yaml
 from harness import MUSEUM_CASES, MUSEUM_FAQ
 from ragguard.cli.main import main
 from ragguard.manifest import load_manifest
-from ragguard.tools.corpus_search import figures_in
+from ragguard.tools.corpus_search import written_figures
 from ragguard.tools.coverage import measure_coverage
 
 PRICE, CLOSING, DOGS = MUSEUM_CASES
@@ -33,7 +33,7 @@ def edits_of(corpus):
     """Each edit that coverage speaks of, by its document and figure, with the corpus after it."""
     for at, row in enumerate(corpus):
         yield (row["id"], None), [*corpus[:at], *corpus[at + 1 :]]
-        for figure in figures_in(row["text"]):
+        for figure in written_figures(row["text"]):
             changed = figure.text.translate(str.maketrans("0123456789", "1234567891"))
             text = row["text"].replace(figure.sentence, figure.sentence.replace(figure.text, changed))
             if text != row["text"]:

@@ -13,7 +13,7 @@ from msgspec import structs
 from ragguard.core.baseline import Baseline
 from ragguard.core.errors import Problem, errors_in, raise_errors
 from ragguard.core.report import DAMAGE, CaseResult, Edit, SuiteReport
-from ragguard.core.results import Run, Update
+from ragguard.core.results import MISSES, Run, Update
 from ragguard.core.rows import Case, Document
 from ragguard.core.settings import Suite
 from ragguard.core.wording import counted, quote
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from ragguard.gate.edits.corpus import CorpusDiff
     from ragguard.gate.edits.outlines import Outlines
 
-_LOST_RULES = ("missing-document", "missing-fact", "missing-passage")
 _FOLLOW = "undo the edit, or if it is intended, run ragguard update"
 _RESTORE = "restore the document, or if it is gone for good, delete its cases"
 _SEARCH = "the document still holds it, so look at the search: its chunk size, retriever or top_k"
@@ -146,7 +145,7 @@ class _Edits:
 
 def _advised(row: CaseResult, updates: tuple[Update, ...]) -> CaseResult:
     remedy = _FOLLOW if updates else row.cause and _REMEDIES.get(row.cause.kind)
-    rules = (*_LOST_RULES, "fact-not-in-answer", "wrong-answer") if updates else _LOST_RULES
+    rules = (*MISSES, "fact-not-in-answer", "wrong-answer") if updates else MISSES
     reasons = (structs.replace(it, remedy=remedy) if it.rule in rules else it for it in row.reasons)
     return structs.replace(row, reasons=tuple(reasons), updates=updates) if remedy else row
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
 
 from msgspec import structs
 
@@ -15,15 +14,16 @@ from ragguard.core.rows import Case, Document, Expectations
 from ragguard.core.rules import with_remedy
 from ragguard.core.settings import Suite
 from ragguard.core.wording import quote, quote_all
-from ragguard.core.words import words
-from ragguard.gate.edits.corpus import NEAR_COPY, CorpusDiff, diff_since, terms_but_figures, without_figures
+from ragguard.core.words import word_pairs, words
+from ragguard.gate.edits.corpus import CorpusDiff, diff_since
 from ragguard.gate.snapshot import Snapshots
-from ragguard.text.changes import Change
+from ragguard.text.changes import NEAR_COPY, Change
 from ragguard.text.compare import Pair
 from ragguard.text.facts import holds_fact, overlaps
+from ragguard.text.figures import terms_but_figures, without_figures
 from ragguard.text.markup import rendered
 from ragguard.text.terms import stems_of, terms_in, words_of
-from ragguard.text.values import find_values, offers_of
+from ragguard.text.values import find_values, offers_of, stated_values
 
 Updates = dict[str, tuple[Update, ...]]  # by the case's id
 
@@ -73,7 +73,7 @@ class CaseSources:
     def __init__(self, case: Case, corpus: CorpusDiff, line: Record | None = None) -> None:
         self._case, self._corpus, self._served_by = case, corpus, line and line.document
         self._expect = case.expect or Expectations()
-        self._wanted = [name for name, grade in (self._expect.expected or {}).items() if grade > 0]
+        self._wanted = self._expect.wanted
         self._asked = terms_but_figures(" ".join((case.question, *self._expect.passage)))
 
     def updates(self) -> tuple[Update, ...]:
@@ -194,14 +194,14 @@ class CaseSources:
 
     def _text_update(self, field: str, text: str) -> Iterator[Update]:
         """A passage or a reference follows a figure where it quotes, or says much the same as, that sentence."""
-        quoted, terms = set(pairwise(words(text))), terms_but_figures(text)
+        quoted, terms = word_pairs(text), terms_but_figures(text)
 
         def is_about(pair: Pair, change: Change) -> bool:
             said = terms_but_figures(pair.old)
             if field == "reference":
                 return 2 * len(terms & said) > min(len(terms), len(said))
             own = set(words(change.old))
-            round_it = {it for it in pairwise(words(pair.old)) if len(own.intersection(it)) == 1}
+            round_it = {it for it in word_pairs(pair.old) if len(own.intersection(it)) == 1}
             return bool(round_it) and 2 * len(round_it & quoted) >= len(round_it) and bool(terms & said)
 
         documents = [it for it in self._own or self._edited_near(text) if it.id in self._corpus.became]
@@ -234,7 +234,7 @@ def _distances(terms: set[str], sentences: Sequence[str]) -> dict[str, int]:
 
 def _with_new_figures(text: str, changes: Sequence[Change]) -> str:
     olds = [(find_values(change.old), change.new) for change in changes]
-    for value in reversed([it for it in find_values(text) if it.readings[0]]):
+    for value in reversed(stated_values(text)):
         spellings = {new for old, new in olds if any(it.readings[0] == value.readings[0] for it in old)}
         if not spellings and value.kind == "number":  # the fact "30", for "30 days"
             news = (new for old, new in olds if value.is_among(offers_of(old)))

@@ -15,12 +15,12 @@ from ragguard.core.report import CaseResult, ChangedAnswer, Edit, StalePage
 from ragguard.core.results import grouped
 from ragguard.core.rows import Document
 from ragguard.core.wording import quote
-from ragguard.core.words import lazy, words
-from ragguard.gate.edits.corpus import NEAR_COPY, RELATED, CorpusDiff, Placed, terms_but_figures
+from ragguard.core.words import Span, lazy, words
+from ragguard.gate.edits.corpus import CorpusDiff, Placed
 from ragguard.gate.edits.outlines import garbled_lines, lost
-from ragguard.text.changes import Change, changes
-from ragguard.text.compare import Pair, likeness
-from ragguard.text.markup import Span
+from ragguard.text.changes import NEAR_COPY, Change, changes
+from ragguard.text.compare import RELATED, Pair, likeness
+from ragguard.text.figures import terms_but_figures
 from ragguard.text.negation import is_negated
 from ragguard.text.refusals import is_question
 from ragguard.text.sentences import sentences_of

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
@@ -16,7 +16,7 @@ from ragguard.core.results import Cause, grouped
 from ragguard.core.rows import PAGE_BREAK, Document
 from ragguard.core.settings import Suite
 from ragguard.core.wording import quote
-from ragguard.core.words import lazy, words
+from ragguard.core.words import lazy, word_pairs, words
 from ragguard.gate.edits.outlines import Index, Outliner, Successors, code_lines, without_code
 from ragguard.gate.snapshot import Snapshot
 from ragguard.load.formats import format_of
@@ -24,14 +24,13 @@ from ragguard.system.tree import Tree
 from ragguard.text.changes import changes, word_diff
 from ragguard.text.compare import Pair, compare_sentences, likeness
 from ragguard.text.facts import holds_fact
+from ragguard.text.figures import terms_but_figures
 from ragguard.text.negation import is_negated
 from ragguard.text.sentences import sentences_of
 from ragguard.text.terms import terms_in
-from ragguard.text.values import blanked, find_values
 
 _Item = TypeVar("_Item")
 
-RELATED, NEAR_COPY = 0.5, 0.8  # the likeness of two sentences on one subject, and of two that say much the same
 _SAME_PAGE = 0.7  # the likeness from which a new document is an old one under another id
 _DUPLICATE = 0.9
 _LONGEST_STOCK_ANSWER = 20  # characters: many entries may say "Yes, you can."
@@ -327,15 +326,6 @@ def diff_since(snapshot: Snapshot, suite: Suite, today: Sequence[Document]) -> C
     return diff
 
 
-@lru_cache(maxsize=4096)
-def without_figures(text: str) -> str:
-    return blanked(text, [(value.start, value.end) for value in find_values(text)])
-
-
-def terms_but_figures(text: str) -> set[str]:
-    return terms_in(without_figures(text))
-
-
 def _terms(pair: Pair) -> set[str]:
     return terms_in(f"{pair.old} {pair.new}")
 
@@ -349,5 +339,4 @@ def _length(sentences: Iterable[str]) -> int:
 
 
 def _word_pairs(text: str) -> set[tuple[str, str]]:
-    said = words(text)
-    return set(pairwise(said if len(said) > 1 else said * 2))
+    return word_pairs(text) or {(word, word) for word in words(text)}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from math import log
@@ -14,6 +14,7 @@ from msgspec import structs
 from ragguard.core.baseline import Outline
 from ragguard.core.ids import digest
 from ragguard.core.report import Edit
+from ragguard.core.results import by_key
 from ragguard.core.rows import Document
 from ragguard.core.settings import Suite
 from ragguard.core.words import lazy, words
@@ -48,11 +49,7 @@ class Index(Generic[_Item]):
 
     @cached_property
     def _places(self) -> dict[Hashable, list[int]]:
-        places = defaultdict(list)
-        for at, item in enumerate(self.items):
-            for key in self._keys_of(item):
-                places[key].append(at)
-        return places
+        return by_key((key, at) for at, item in enumerate(self.items) for key in self._keys_of(item))
 
     def near(self, keys: Iterable[Hashable], most: int) -> list[_Item]:
         """The likest first."""

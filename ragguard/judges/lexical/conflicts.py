@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ragguard.core.words import common_start, contains, words
+from ragguard.core.words import contains, differing, words
 from ragguard.judges.lexical.reading import PRONOUNS, Conflict, Context, Reading
 from ragguard.text.languages import NUMBER_WORDS
 from ragguard.text.negation import NEGATIONS, OPPOSED, OPPOSITE, clauses_of, is_reversed, rates_in, ruled_out_by
@@ -236,10 +236,8 @@ def swap_conflict(reading: Reading, context: Context) -> Conflict:
     ours, theirs = reading.words, context.words(reading.closest[0])
     if abs(len(ours) - len(theirs)) >= _LONGEST_SWAP:
         return Conflict.NONE
-    head = common_start(ours, theirs)
-    tail = common_start(ours[head:][::-1], theirs[head:][::-1])
-    mine, other = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
-    if head + tail < _LEAST_KEPT or max(len(mine), len(other)) > _LONGEST_SWAP:
+    mine, other = differing(ours, theirs)
+    if len(ours) - len(mine) < _LEAST_KEPT or max(len(mine), len(other)) > _LONGEST_SWAP:
         return Conflict.NONE
     added, dropped = terms_of(mine) - terms_of(other), terms_of(other) - terms_of(mine)
     if (order := _ORDER.intersection(mine)) and order.isdisjoint(other) and not _ORDER.isdisjoint(other):

@@ -18,7 +18,7 @@ from ragguard.text.facts import holds_fact
 from ragguard.text.negation import opening_verdict, stance
 from ragguard.text.sentences import sentences
 from ragguard.text.terms import terms_in, weight_of, words_of
-from ragguard.text.values import Key, Value, blanked, find_values, offered_by
+from ragguard.text.values import Key, Value, blanked, find_values, offered_by, stated_values
 from ragguard.text.values.units import FREE
 
 LEAST_SHARE = 0.55  # of a short reference
@@ -67,7 +67,7 @@ def _coverage(question: str, reference: str, answer: str) -> tuple[float, float]
     asked, said = _terms(question), _terms(answer)
     asked_values, offered = offered_by(question), offered_by(answer) | offered_by(_ORDINAL().sub("", answer))
     reference = _ORDINAL().sub("", reference)
-    values = [value for value in find_values(reference) if value.readings[0]]
+    values = stated_values(reference)
     terms = _terms(blanked(reference, [value.span for value in values]))
     new_values = [value for value in values if not value.is_among(asked_values)]
     if terms - asked or new_values:
@@ -133,7 +133,7 @@ def contradiction(question: str, reference: str, answer: str) -> str | None:
     offered, is_short = offered_by(answer), len(terms_in(reference)) <= 3  # then `coverage` is the better judge
 
     def contradicts(change: Change) -> bool:
-        values = [value for value in find_values(change.old) if value.readings[0]]
+        values = stated_values(change.old)
         is_given = values and all(_share_of(value, offered) for value in values)
         return change.contradicts and (change.kind == "negation" or not (is_short or is_given))
 

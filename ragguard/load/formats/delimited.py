@@ -13,8 +13,8 @@ from typing import Any
 
 from ragguard.core import limits
 from ragguard.core.rows import Document
+from ragguard.core.words import QUESTION_MARKS
 from ragguard.load.fields import Line, find_layout
-from ragguard.load.html_text import QUESTION_MARKS
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.records import Records, record_rows
 from ragguard.load.tables import (

@@ -12,9 +12,9 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from ragguard.core import limits
-from ragguard.core.words import words
+from ragguard.core.words import QUESTION_MARKS, words
 from ragguard.load.formats.markdown import converted_rows
-from ragguard.load.html_text import QUESTION_MARKS, as_markdown, inert, is_too_deep, parse, spaced
+from ragguard.load.html_text import as_markdown, inert, is_too_deep, parse, spaced
 from ragguard.load.input_file import InputFile, Row, without_surrogates
 
 _CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset=["']?([\w-]{1,30})""", re.IGNORECASE)

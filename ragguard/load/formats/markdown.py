@@ -19,8 +19,8 @@ from markdown_it.token import Token
 from msgspec import Struct
 
 from ragguard.core.rows import INTRODUCTION, PAGE_BREAK, Document
-from ragguard.core.words import words
-from ragguard.load.html_text import QUESTION_MARKS, html_text, without_site_code
+from ragguard.core.words import QUESTION_MARKS, words
+from ragguard.load.html_text import html_text, without_site_code
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.records import record_rows
 from ragguard.load.tables import markdown_tables, table_rows

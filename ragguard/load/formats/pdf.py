@@ -16,9 +16,9 @@ from pypdfium2 import raw
 from ragguard.core import limits
 from ragguard.core.rows import PAGE_BREAK
 from ragguard.core.wording import counted
-from ragguard.core.words import words
+from ragguard.core.words import QUESTION_MARKS, words
 from ragguard.load.formats.markdown import converted_rows
-from ragguard.load.html_text import QUESTION_MARKS, inert, spaced
+from ragguard.load.html_text import inert, spaced
 from ragguard.load.input_file import InputFile, Row, without_surrogates
 
 _STREAM = re.compile(rb"(?<!end)stream\r?\n")

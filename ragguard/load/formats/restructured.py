@@ -10,8 +10,9 @@ from docutils import frontend, nodes, utils
 from docutils.parsers.rst import Parser
 
 from ragguard.core import limits
+from ragguard.core.words import QUESTION_MARKS
 from ragguard.load.formats.markdown import converted_rows
-from ragguard.load.html_text import QUESTION_MARKS, fenced, inert, spaced
+from ragguard.load.html_text import fenced, inert, spaced
 from ragguard.load.input_file import InputFile, Row
 
 _ROLE = re.compile(r"(?::[\w.+:-]+:)?`[~!]?([^`]*?)(?:\s<[^`<>]*>)?`_{0,2}")

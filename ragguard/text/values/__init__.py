@@ -16,11 +16,11 @@ from ragguard.core.words import lazy, words
 from ragguard.text.languages import NUMBER_WORDS, spoken
 from ragguard.text.sentences import sentences
 from ragguard.text.values.amounts import has_foreign_unit
-from ragguard.text.values.scanner import blanked, find_values, negated, offered_by
+from ragguard.text.values.scanner import blanked, find_values, negated, offered_by, stated_values
 from ragguard.text.values.tables import offered_by_tables
 from ragguard.text.values.units import SCALES, Key, Value, offers_of
 
-__all__ = ["Key", "Source", "Value", "blanked", "find_values", "offered_by", "offers_of"]
+__all__ = ["Key", "Source", "Value", "blanked", "find_values", "offered_by", "offers_of", "stated_values"]
 
 
 _NUMBER_WORD = "|".join((*NUMBER_WORDS, *SCALES, "half"))

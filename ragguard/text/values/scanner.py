@@ -143,6 +143,11 @@ def find_values(original: str) -> list[Value]:
     return [_in_context(text, value) for value in values]
 
 
+def stated_values(text: str) -> list[Value]:
+    """Those that claim something, unlike the "a week" of "twice a week"."""
+    return [value for value in find_values(text) if value.readings[0]]
+
+
 def _in_context(text: str, value: Value) -> Value:
     """`value` with its minus sign, and "2023 year end" as no span of time."""
     start = value.start

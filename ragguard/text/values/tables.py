@@ -13,7 +13,7 @@ from itertools import accumulate, combinations, islice
 from msgspec import Struct
 
 from ragguard.core.reply_parts import snake
-from ragguard.core.words import lazy
+from ragguard.core.words import lazy, lowered_in_place
 from ragguard.text.terms import terms_in
 from ragguard.text.values.scanner import find_values, offered_by
 from ragguard.text.values.units import SCALES, UNITS, Key, Value, offers_of, parse_number
@@ -84,7 +84,7 @@ def _currencies(text: str) -> set[str]:
 @lru_cache(maxsize=32)
 def _rows(text: str) -> list[_Row]:
     """Each run of figures, with the words before it. A lone figure is a row only under a caption."""
-    captions = list(_CAPTION().finditer(text.replace("İ", "i").lower()))
+    captions = list(_CAPTION().finditer(lowered_in_place(text)))
     starts, rows, at = [caption.start() for caption in captions], [], 0
     for run in islice(_ROW().finditer(text), _MOST_CELLS):
         label, at = text[max(at, run.start() - 200) : run.start()].strip().rpartition("\n")[2], run.end()
