@@ -100,8 +100,6 @@ def main(arguments: Sequence[str]) -> int:
 
 def run() -> NoReturn:
     """The console script."""
-    # A run builds many small objects and few cycles, so frequent collections would only cost time.
-    gc.set_threshold(1_000_000, 50, 100)
     console.prepare()
     try:
         code = main(sys.argv[1:])

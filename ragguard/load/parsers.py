@@ -20,18 +20,19 @@ import yaml
 from ragguard.core import limits
 from ragguard.core.errors import InputError, Problem, bad_input
 from ragguard.core.wording import quote
+from ragguard.core.words import lazy
 from ragguard.load.input_file import without_surrogates
 
 KeyPath = tuple[str | int, ...]
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _BOOLEANS = {"true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,17})")
-_DECIMAL = re.compile(r"[-+]?(?:[0-9]*\.[0-9]+|[0-9]+\.|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
-_WORDED_KEY = re.compile(
+_DECIMAL = lazy(r"[-+]?(?:[0-9]*\.[0-9]+|[0-9]+\.|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
+_WORDED_KEY = lazy(
     "(?i)question|fact|forbid|contain|include|keyword|phrase|passage|reference|answer|text|^(?:any|value|q|a)$"
 )
-_CUT_TEXT = re.compile(r"(?<=\d),(?:\d{2,3}(?!\w)|\d(?= [^\s,\]}]))| #\d+")
-_NO_COLON = re.compile(r"\s*[,}]")
+_CUT_TEXT = lazy(r"(?<=\d),(?:\d{2,3}(?!\w)|\d(?= [^\s,\]}]))| #\d+")
+_NO_COLON = lazy(r"\s*[,}]")
 _TOO_DEEP = f"nested past the limit of {limits.NESTING} levels"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _SYNTAX_REMEDY = "look for a missing or extra comma, quote or bracket"
@@ -148,9 +149,9 @@ class _Builder:
         if event.tag:
             raise self._error(event, f"the tag {quote(event.tag)} is not read", _QUOTE_IT)
         # YAML cuts `[$1,200]` at its comma and `order #12` at its mark, and what is left would be checked instead.
-        if rest := _CUT_TEXT.match(self.text, _end(event)):
+        if rest := _CUT_TEXT().match(self.text, _end(event)):
             key = next((step for step in reversed(path) if isinstance(step, str)), "")
-            if _WORDED_KEY.search(key):
+            if _WORDED_KEY().search(key):
                 self._note_cut(event, text + rest[0])
         if text in _NULLS:
             return None
@@ -182,7 +183,7 @@ class _Builder:
             value = self._value(next(self.events), (*path, key))
             if key == "<<" and not event.style:
                 merged += value if isinstance(value, list) else [value]
-            elif start.flow_style and not event.style and _NO_COLON.match(self.text, _end(event)):
+            elif start.flow_style and not event.style and _NO_COLON().match(self.text, _end(event)):
                 self._note_cut(event, f"…, {key}")
             else:
                 mapping[key], mapping.lines[key] = value, line
@@ -208,7 +209,7 @@ def _end(event: Any) -> int:
 def _number_or_boolean(text: str) -> str | bool | int | float:
     if _INTEGER.fullmatch(text):
         return int(text)
-    if len(text) < 40 and _DECIMAL.fullmatch(text) and math.isfinite(float(text)):
+    if len(text) < 40 and _DECIMAL().fullmatch(text) and math.isfinite(float(text)):
         return float(text)
     return _BOOLEANS.get(text.lower(), text)
 

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from ragguard.core import limits
 from ragguard.core.wording import quote, quote_all
+from ragguard.core.words import lazy
 from ragguard.load.columns import record_layout, say_choices
 from ragguard.load.fields import REQUIRED, Layout, Line
 from ragguard.load.input_file import InputFile, Row
@@ -31,17 +32,17 @@ _FIELDS = {
     **dict.fromkeys(["llm-rubric", "grade", "g-eval", "model-graded-closedqa"], "rubric"),
     "is-refusal": "unanswerable",
 }
-_TYPED = re.compile(r"([a-z][a-z0-9-]{0,40})(?:\([0-9.]{1,10}\))?(?::(.*))?", re.DOTALL)
+_TYPED = lazy(r"([a-z][a-z0-9-]{0,40})(?:\([0-9.]{1,10}\))?(?::(.*))?", re.DOTALL)
 # A cell that starts with any other word is a bare value, colon or not.
-_TYPE = re.compile(
+_TYPE = lazy(
     r"(?:not-)?(?:i?contains.*|is-.*|context-.*|model-graded-.*|llm-.*|answer-relevance|rouge-.*|perplexity.*|equals"
     r"|starts-with|similar|factuality|regex|javascript|python|fn|eval|file|grade|g-eval|levenshtein|latency|cost|bleu"
     r"|webhook|classifier|moderation|select-best|word-count|finish-reason|trace-.*|trajectory.*|tool-call.*|skill-.*"
     r"|similar.*|search-rubric|conversation-relevance|max-score|guardrails|meteor|gleu|ruby|pi|agent-rubric)"
 )
-_VARIABLE = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
-_VARIABLE_COLUMN = re.compile(r"(?!__).|__metadata:(?:topic|category)$")
-_MARKUP = re.compile(r"\{[{%#]")
+_VARIABLE = lazy(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
+_VARIABLE_NAME = lazy(r"(?!__).|__metadata:(?:topic|category)$")
+_MARKUP = lazy(r"\{[{%#]")
 _GIVE_A_JUDGE = "give the suite faithfulness: {judge: llm, url: ..., model: ...}"
 _USE_OTHERS = "use contains, contains-all, contains-any, not-contains, equals, similar, factuality or is-refusal"
 _CONFIG_KEYS = {"prompts", "providers", "targets", "defaultTest"}
@@ -53,7 +54,7 @@ def assertion_rows(file: InputFile, layout: Layout, lines: Iterable[Line]) -> It
     def records() -> Records:
         for line, cells in lines:
             named = list(zip(layout.names, cells, strict=True))
-            variables = {name.removeprefix("__metadata:"): cell for name, cell in named if _VARIABLE_COLUMN.match(name)}
+            variables = {name.removeprefix("__metadata:"): cell for name, cell in named if _VARIABLE_NAME().match(name)}
             assertions = [_written(cell) for name, cell in named if cell and name.lower().startswith("__expected")]
             default = file.default_test
             yield from _record(file, line, _part(default, "vars", dict) | variables, [*_checks(default), *assertions])
@@ -62,8 +63,8 @@ def assertion_rows(file: InputFile, layout: Layout, lines: Iterable[Line]) -> It
 
 
 def _written(cell: str) -> Assertion:
-    typed = _TYPED.fullmatch(cell)
-    if not typed or not _TYPE.fullmatch(typed[1]) or (typed[2] is None and "-" not in cell):
+    typed = _TYPED().fullmatch(cell)
+    if not typed or not _TYPE().fullmatch(typed[1]) or (typed[2] is None and "-" not in cell):
         return "equals", cell
     return typed[1], _listed(typed[1], (typed[2] or "").strip())  # in a table, a variable's commas cut nothing
 
@@ -184,7 +185,7 @@ def _record(file: InputFile, line: int, variables: dict[str, Any], assertions: l
     others = [name for at, name in enumerate(variables) if [at] not in layout.places.values()]
     if len(others) > 1:  # a variable that only fills a gap is not the question
         texts = (it for value in [*variables.values(), *(value for _, value in assertions)] for it in as_list(value))
-        fillers = {name for text in texts if isinstance(text, str) for name in _VARIABLE.findall(text)}
+        fillers = {name for text in texts if isinstance(text, str) for name in _VARIABLE().findall(text)}
         others = [name for name in others if name not in fillers]
     if not question and (len(others) != 1 or asked in file.columns):
         raise file.fatal(line, "no variable is plainly the question", file.columns_hint(asked, layout.names))
@@ -250,9 +251,9 @@ class _Variables(Struct):
         if not isinstance(value, str):
             return value
         _refuse_loading(value)
-        parts = _VARIABLE.split(value)
+        parts = _VARIABLE().split(value)
         for text in parts[::2]:
-            if markup := _MARKUP.search(text):
+            if markup := _MARKUP().search(text):
                 message = f"the template {quote(text[markup.start() :], 60)} is more than a plain variable"
                 raise RowError(message, "write the text out, or put it in a variable and use {{name}}")
         parts[1::2] = [self._value(name, within) for name in parts[1::2]]

@@ -9,6 +9,7 @@ from typing import Any
 
 from ragguard.core.reply_parts import first, is_cut_reason
 from ragguard.core.wording import quote
+from ragguard.core.words import lazy
 from ragguard.load.fields import CHAT_FIELDS, EXPECTATIONS, Layout, plain
 from ragguard.load.html_text import html_text
 from ragguard.load.input_file import without_surrogates
@@ -21,7 +22,7 @@ _KEPT_BLANK = ("question", "text", "answer", "retrieved", "contexts")
 _EVIDENCE = ("fact", "expected", "passage")
 _LABELS = {"grounded": True, "ungrounded": False, "not grounded": False, "faithful": True, "unfaithful": False}
 _STRING = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
-_NO_SOURCE = re.compile(r"(?i)[\s_.‐‑‒–—―−-]*|\W*(?:n\W?a|none)\W*")
+_NO_SOURCE = lazy(r"(?i)[\s_.‐‑‒–—―−-]*|\W*(?:n\W?a|none)\W*")
 _TABLE = r"(?m)^(.*\n(?=.*\|)(?=.*-)[-|: \t]+$(?:\n(?=.*\|).*)*)"  # a header, a rule, and any rows
 _SHEET_ERROR = r"#[^\W\d][\w/]*[!?]"
 _LONGEST_ID_WORDS = 4
@@ -122,7 +123,7 @@ def _value(field: str, column: str, value: Any, *, cells: bool) -> Any:
     if field == "cut_off":
         return TRUTHS.get(str(value).lower(), False) if plain(column) == "cutoff" else is_cut_reason(value)
     own_name = column == field and not cells
-    if field == "expected" and not own_name and isinstance(value, str) and _NO_SOURCE.fullmatch(value):
+    if field == "expected" and not own_name and isinstance(value, str) and _NO_SOURCE().fullmatch(value):
         return None
     if field in _LISTS and isinstance(value, str) and (not own_name or field == "contexts"):
         value = _listed(field, column, value.strip(), cells=cells)
