@@ -10,7 +10,6 @@ import io
 import json
 import re
 import tempfile
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -21,6 +20,7 @@ import yaml
 from msgspec import Struct, structs
 
 from ragguard.core.errors import InputError, Problem, bad_input, errors_in
+from ragguard.core.results import by_key
 from ragguard.core.rows import Case
 from ragguard.core.settings import Manifest, Source, Suite
 from ragguard.core.wording import counted, one_line, quote
@@ -168,13 +168,13 @@ class _CaseFile:
         file = InputFile(name, self._path, "case", source.columns if source else {})
         self._cases = self._read(self._data) or []
         self._editor = Table(self._text, file) if format in _TABLE_FORMATS else Records(self._text, file, self._cases)
-        self._saying: defaultdict[bytes, list[int]] = defaultdict(list)
-        for at, case in enumerate(self._cases):
-            self._saying[_says(case)].append(at)
+        self._saying = by_key((_says(case), at) for at, case in enumerate(self._cases))
 
     def rewrite(self, edits: Sequence[CaseEdit]) -> dict[str, str]:
         refused, planned = {}, []
         for edit in edits:
+            if self._saying.get(_says(edit.case)) == []:  # two sources list this file, and the row has its edit
+                continue
             try:
                 at = self._position(edit.case)
                 keys = self._editor.keys_of(self._cases[at])
@@ -195,7 +195,7 @@ class _CaseFile:
 
     def _position(self, case: Case) -> int:
         """An earlier edit may have moved the case, so it is known by what it says."""
-        if not (twins := self._saying[_says(case)]):
+        if not (twins := self._saying.get(_says(case))):
             raise RewriteError("the case has been edited since it was read")
         at = min(twins, key=lambda at: (self._cases[at].id != case.id, abs(self._cases[at].line - case.line)))
         twins.remove(at)  # so that its twin's edit goes to its twin

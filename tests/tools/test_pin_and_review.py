@@ -66,6 +66,23 @@ def test_twin_drafts_on_one_line_are_both_pinned(project):
     assert json.loads(project.read(cases)) == [{"question": "Adult ticket?", "expected": "tickets", "pinned": True}] * 2
 
 
+def test_a_draft_that_two_sources_list_is_pinned_once(project):
+    cases = project.write("c.json", json.dumps([{"question": "Adult ticket?", "draft": True}]))
+    project.write(
+        "ragguard.yaml",
+        json.dumps(
+            {
+                "version": 1,
+                "suites": {
+                    "help": {"corpus": project.write("faq.json", json.dumps(MUSEUM_FAQ)), "cases": [cases, "c*.json"]}
+                },
+            }
+        ),
+    )
+    project.run("pin", expect=0)
+    assert json.loads(project.read(cases)) == [{"question": "Adult ticket?", "expected": "tickets", "pinned": True}]
+
+
 def test_an_error_pins_nothing_for_its_draft(project):
     assert "no index" in drafted(project, "Ticket price?", "Will it crash?").run("pin", expect=3).stdout
     assert rows(project)[1] == {"question": "Will it crash?", "draft": True}
