@@ -21,7 +21,10 @@ from ragguard.core.wording import counted, quote, quote_all
 from ragguard.core.words import words
 from ragguard.load.columns import SAMPLE_ROWS, record_layout, say_choices
 from ragguard.load.conversations import (
+    NOTE,
     is_messages,
+    is_note,
+    names_speakers,
     parse_messages,
     reply_fields,
     role_of,
@@ -31,13 +34,13 @@ from ragguard.load.conversations import (
     tool_texts,
     turn_number,
 )
-from ragguard.load.fields import Layout, Line, find_layout, plain
+from ragguard.load.fields import Layout, Line, find_layout
 from ragguard.load.formats import delimited, format_of, read_file, structured
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.parsers import line_at, load_yaml
 from ragguard.load.records import Records, record_rows
 from ragguard.load.tables import HEADER_SEARCH_ROWS, filled_lines, find_header
-from ragguard.load.values import TRUTHS, RowError, maybe_written
+from ragguard.load.values import RowError, maybe_written
 from ragguard.system.tree import as_text
 
 MOST_HISTORY = 10  # messages kept before a follow-up
@@ -47,8 +50,6 @@ _APP_LINE = re.compile(r"(?im)^[ \t]*(?:assistant|ai|bot|agent|system)[ \t]*:")
 _NAMED_LINE = re.compile(r"(?m)^[ \t]*(\w[\w ()-]{1,30}):")
 _OTHER_SPEAKER = re.compile(r"[ \t]*([^\W\d]+(?: [\w()]+)?): +\S")
 _TIME_STAMP = re.compile(r"(?im)^\[?[\d/., T-]{0,12}\d\d?:\d\d[\d:.]{0,10}(?: ?[AP]M)?\]? (?:- )?(?=[^\n:]{1,30}: )")
-_NOTE = re.compile(r"(?i)\W*(?:(?:internal|private|agent|staff)[ _-](?:note|comment|only)|internal *[:\])])")
-_NOTE_KINDS = ("note", "internal", "private", "internalnote", "privatenote")
 _SMALL_TALK = frozenset(
     "hi hello hey there good morning afternoon evening thanks thank thx you very much a lot ok okay great cool perfect "
     "bye goodbye cheers got it".split()
@@ -85,7 +86,7 @@ def read_log(
     file = InputFile(as_text(str(path)), path, "log", dict(columns or {}), encoding=encoding, in_manifest=False)
     if (exchanges := _all_exchanges(file)) is None:
         file = InputFile(file.name, path, "message", file.columns, encoding=encoding, in_manifest=False)
-        found = [message for message in read_file(file, None) if not _NOTE.match(message.text)]
+        found = [message for message in read_file(file, None) if not NOTE().match(message.text)]
     else:
         found = [Utterance(it.question.text, it.question.topic, it.question.line, it.history) for it in exchanges]
     raise_errors(file.problems)
@@ -146,6 +147,7 @@ def _all_exchanges(file: InputFile) -> list[_Exchange] | None:
 class _Log:
     def __init__(self, file: InputFile, sample: list[dict[str, Any]]) -> None:
         self._file, self._sample = file, sample
+        self._by_type = names_speakers(pair for row in sample for pair in row.items())
         self.conversations: dict[str | int, list[_Said]] = {}  # by name, or else by the position of their one row
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._above: tuple[Any, int | None] = None, None  # the conversation and turn of the row before
@@ -156,7 +158,7 @@ class _Log:
         if (speakers and layout.has("text")) or _whole(record, text := _text(fields, speakers)) is not None:
             return True
         is_turn = fields.get("answer") or turn_number(fields.get("turn")) is not None
-        return text is not None and bool(_is_note(row) or (is_turn and "conversation" in fields))
+        return text is not None and bool(is_note(row) or (is_turn and "conversation" in fields))
 
     def add(self, position: int, line: int, record: Any) -> None:
         """Raises ValueError."""
@@ -181,8 +183,8 @@ class _Log:
         else:
             raise ValueError("it holds no message")
         topic = fields["topic"] if isinstance(fields.get("topic"), str) else None
-        for message, part in () if _is_note(row) else said:
-            if not _NOTE.match(message.content):
+        for message, part in () if is_note(row) else said:
+            if not NOTE().match(message.content):
                 found = _Said(message.role, message.content, part, position, line, topic, turn, stranger)
                 self.conversations.setdefault(position if name is None else str(name), []).append(found)
 
@@ -192,7 +194,7 @@ class _Log:
             layout = self._layouts[tuple(row)] = record_layout(self._file, row, *self._sample)
         fields = {field: it for field in layout.places if (it := row[layout.name_of(field)]) not in (None, "")}
         if "speaker" not in self._file.columns:
-            return layout, fields, speakers_in(row.items())
+            return layout, fields, speakers_in(row.items(), by_type=self._by_type)
         return layout, fields, [str(fields.get("speaker") or "")] if layout.has("speaker") else []
 
     def _place(self, fields: dict[str, Any], *, has_speaker: bool) -> tuple[Any, int | None]:
@@ -224,22 +226,9 @@ def _messages_in(conversation: Any) -> list[tuple[Message, Any]]:
         return [(message, None) for message in parse_messages(conversation)]
     return [
         (message, item)
-        for item in filterfalse(_is_note, conversation)
+        for item in filterfalse(is_note, conversation)
         for message in (*(Message("tool", text) for text in tool_texts([item])), *parse_messages([item]))
     ]
-
-
-def _is_note(row: Any) -> bool:
-    """Whether a help desk marks this message as one that the customer never saw."""
-    if not isinstance(row, dict):
-        return False
-    for key, value in row.items():
-        name, word = plain(key).removeprefix("is"), plain(str(value)[:20])
-        if name in (*_NOTE_KINDS, "public") and TRUTHS.get(word) is (name != "public"):
-            return True
-        if name.endswith(("type", "kind", "visibility", "role")) and word in _NOTE_KINDS:
-            return True
-    return False
 
 
 def _settle_strangers(file: InputFile, conversations: Collection[list[_Said]]) -> None:
@@ -370,7 +359,7 @@ def _transcripts(file: InputFile) -> Records:
             if lines and (not is_chat or any(map(_CUSTOMER_LINE.match, lines))):
                 yield number - len(lines), "\n".join(lines) + "\n"
             lines, is_asking = [], False
-        elif _NOTE.match(line):
+        elif NOTE().match(line):
             lines += ["system: note"] * bool(lines)
         elif stranger:  # whose words must not become part of the question
             lines.append("system: note")

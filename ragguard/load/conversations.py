@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
 
-from ragguard.core.errors import Problem
+from ragguard.core.errors import Problem, errors_in
 from ragguard.core.reply_parts import field, is_cut_off, listed, tool_results
 from ragguard.core.rows import MOST_MESSAGES, MOST_TURNS, Case, Message
 from ragguard.core.wording import quote
@@ -43,6 +43,8 @@ _SPEAKERS = {  # the app's side first, so that "customer support" is no customer
     "user": "user enduser customer client visitor guest contact requester caller inbound incoming utilisateur kunde "
     "cliente usuario клиент пользователь 客户 用户",
 }
+NOTE = lazy(r"(?i)\W*(?:(?:internal|private|agent|staff)[ _-](?:note|comment|only)|internal *[:\])])")
+_NOTE_KINDS = ("note", "internal", "private", "internalnote", "privatenote")
 _WHOLE_MAPPINGS = ("vars", "expected", "fact", "forbidden", "reference")
 _AS_MESSAGES = "write a list such as [{role: user, content: Hi}], or rename the key if it is your own"
 
@@ -74,6 +76,17 @@ def calls_tool(message: dict[str, Any]) -> bool:
     inner = _unwrapped(message)
     kinds = (part.get("type") for part in listed(inner.get("parts")) if isinstance(part, dict))
     return bool(inner.get("tool_calls")) or "tool_call" in kinds
+
+
+def is_note(row: Any) -> bool:
+    """Whether a help desk marks this message as one that the customer never saw. `NOTE` finds a mark in its text."""
+    for key, value in row.items() if isinstance(row, dict) else ():
+        name = plain(key).removeprefix("is")
+        if name in (*_NOTE_KINDS, "public") and TRUTHS.get(plain(str(value)[:20])) is (name != "public"):
+            return True
+        if name.endswith(("type", "kind", "visibility", "role")) and plain(str(value)[:20]) in _NOTE_KINDS:
+            return True
+    return False
 
 
 def is_messages(value: Any) -> bool:
@@ -157,18 +170,25 @@ def is_message_log(file: InputFile, layout: Layout, rows: Sequence[Sequence[Any]
         return False
     if file.format not in ("json", "jsonl", "yaml", "csv", "tsv", "xlsx"):
         return False
-    named = (name for row in rows for name in speakers_in(zip(layout.names, row, strict=False)))
-    return "assistant" in map(speaker_role, named)
+    cells = [list(zip(layout.names, row, strict=False)) for row in rows]
+    by_type = names_speakers(chain(*cells))
+    return "assistant" in (speaker_role(name) for row in cells for name in speakers_in(row, by_type=by_type))
 
 
-def speakers_in(row: Iterable[tuple[str, Any]]) -> list[str]:
-    """All that a row's columns say of who wrote it. A `type` of "question" is more likely a kind of ticket."""
+def names_speakers(cells: Iterable[tuple[str, Any]]) -> bool:
+    """Whether a `type` column does. Without the other side, "question" or "bot" is more likely a kind of ticket."""
+    types = {plain(str(value)) for key, value in cells if plain(key) == "type"}
+    return "human" in types or "ai" in types or {"user", "assistant"} <= set(map(_ROLES.get, types))
+
+
+def speakers_in(row: Iterable[tuple[str, Any]], *, by_type: bool) -> list[str]:
+    """All that a row's columns say of who wrote it."""
     named: list[Any] = []
     flagged = []
     for key, value in row:
         if (name := plain(key)) in ("messagetype", "direction") and value in ("incoming", "outgoing"):
             named.insert(0, value)  # Chatwoot calls its agents users
-        elif _SPEAKER_COLUMN().fullmatch(name) or (key == "type" and value in ("human", "ai")):
+        elif _SPEAKER_COLUMN().fullmatch(name) or (by_type and name == "type"):
             named += value.values() if isinstance(value, dict) else [value]
         elif (flag := _SPEAKER_FLAG().fullmatch(name)) and (truth := TRUTHS.get(str(value).lower())) is not None:
             flagged.append("user" if truth == (speaker_role(flag[1] or name) == "user") else "assistant")
@@ -228,17 +248,18 @@ def turn_number(value: Any) -> int | None:
 
 def _history(file: InputFile, fields: dict[str, Any], line: int) -> tuple[Message, ...]:
     """The row's history. Where the question is a list of messages, `fields` gets its last exchange."""
-    history: tuple[Message, ...] = _part(file, line, _messages, fields.pop("history", None)) or ()
+    read = _messages if file.role == "case" else _logged_messages  # a case is sent to the app as it was written
+    history: tuple[Message, ...] = _part(file, line, read, fields.pop("history", None)) or ()
     asked = fields.get("question")
     if is_messages(asked) or (isinstance(asked, list) and any(isinstance(item, dict) for item in asked)):
-        earlier, question, answer = last_exchange(_messages(asked))
+        earlier, question, answer = last_exchange(read(asked))
         if question is None:
             raise RowError("these messages hold no question", "add one with role: user")
         fields["question"] = question
         if answer and file.role != "case":
             fields.setdefault("answer", answer)
             fields.setdefault("tool_results", tool_texts(asked))
-            fields.update(reply_fields(file, asked[-1] if isinstance(asked, list) else None) | fields)
+            fields.update(reply_fields(file, next((it for it in listed(asked)[::-1] if read([it])), None)) | fields)
         elif answer and not any(name in fields for name in EXPECTATIONS):
             fields["reference"] = answer
         return (*history, *earlier)
@@ -285,6 +306,13 @@ def _messages(value: Any) -> tuple[Message, ...]:
     raise RowError(f"a message has {stray[0]}, but only a question is checked", "list the questions as turns")
 
 
+def _logged_messages(value: Any) -> tuple[Message, ...]:
+    """Less the notes that the staff wrote for each other."""
+    if isinstance(value := maybe_written(value), list):
+        value = [item for item in value if not is_note(item)]
+    return tuple(message for message in _messages(value) if not NOTE().match(message.content))
+
+
 def _variables(value: Any) -> dict[str, Any] | None:
     if not isinstance(value := maybe_written(value), dict):
         raise RowError("vars is not a mapping", 'write it as {"plan": "pro"}, or give each a column such as vars.plan')
@@ -301,10 +329,10 @@ def as_first_turn(
             continue
         its = _given(part, own, turn) or shared
         if part == "vars" and isinstance(shared, dict) and isinstance(its, dict):
-            clashes = [f"vars.{name}" for name in its if name in shared and its[name] != shared[name]]
-            its = shared | its
+            clashes = [f"vars.{name}" for name in its if name in shared and its[name] not in (None, shared[name])]
+            its = shared | its | {name: shared[name] for name in shared if its.get(name) is None}
         else:
-            clashes = [part] * (its != shared)
+            clashes = [part] * (_as_read(its) != _as_read(shared))
         if clashes and file.role == "case":
             message = f"this turn and its conversation disagree on {quote(clashes[0])}"
             file.error(line, message, "give it once, for the whole conversation")
@@ -313,6 +341,13 @@ def as_first_turn(
         key = layout.name_of(part)
         merged[part if key.lower().startswith("vars.") else key] = its
     return merged
+
+
+def _as_read(history: Any) -> Any:
+    try:
+        return parse_messages(history)
+    except ValueError:  # which `chat_row` will word
+        return history
 
 
 def _given(part: str, layout: Layout, record: dict[str, Any]) -> Any:
@@ -337,10 +372,11 @@ def joined_turns(rows: list[Case], problems: list[Problem], needs_expectations: 
         groups.setdefault(key, []).append(row)
         above = row
     cases: list[Case] = []
+    is_whole = not errors_in(problems)  # else a turn may only be missing because it could not be read
     for turns in groups.values():
         turns.sort(key=lambda row: row.turn)
         faults = list(_faults(turns, needs_expectations))
-        problems += faults or _gaps(turns)
+        problems += faults or (_gaps(turns) if is_whole else [])
         if not faults:
             _link(turns)
             cases += [row for row in turns if row.expect or row.draft or not needs_expectations]

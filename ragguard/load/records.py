@@ -27,7 +27,7 @@ from ragguard.load.fields import CHAT_FIELDS, EXPECTATIONS, REQUIRED, Layout, fi
 from ragguard.load.input_file import InputFile, Row
 from ragguard.load.parsers import LocatedDict, line_at
 from ragguard.load.rows import quick_row
-from ragguard.load.values import RowError, as_list, gather
+from ragguard.load.values import RowError, as_list, gather, maybe_written
 
 _MOST_LAYOUTS = 1000  # kept at once, for logs whose keys differ in every row
 _OF_EVERY_TURN = ("topic", "forbidden", "draft", "quarantine")
@@ -170,9 +170,14 @@ def _as_turn(file: InputFile, turn: dict[str, Any], layout: Layout, record: dict
             if not (key := own.name_of(field)):
                 merged[name] = record[name]
             elif field == "forbidden":
-                texts = as_list(record[name]) + as_list(merged[key])
+                texts = _phrases(name, record[name]) + _phrases(key, merged[key])
                 merged[key] = [it for it in texts if it not in (None, "")] or None
     return merged
+
+
+def _phrases(key: str, value: Any) -> list[Any]:
+    """Under another tool's name for `forbidden`, a text may spell a list."""
+    return as_list(value if key == "forbidden" else maybe_written(value))
 
 
 def _as_record(file: InputFile, value: Any, line: int) -> dict[str, Any] | None:

@@ -24,6 +24,7 @@ _LABELS = {"grounded": True, "ungrounded": False, "not grounded": False, "faithf
 _STRING = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
 _NO_SOURCE = lazy(r"(?i)[\s_.‐‑‒–—―−-]*|\W*(?:n\W?a|none)\W*")
 _TABLE = r"(?m)^(.*\n(?=.*\|)(?=.*-)[-|: \t]+$(?:\n(?=.*\|).*)*)"  # a header, a rule, and any rows
+_RULE = lazy(r"(?m)\n[-|: \t]+$")  # which is far quicker to find than its table
 _SHEET_ERROR = r"#[^\W\d][\w/]*[!?]"
 _LONGEST_ID_WORDS = 4
 _LONGEST_LITERAL = 1_000_000  # Python's parser takes hundreds of bytes for each character
@@ -263,7 +264,7 @@ def split_ids(cell: str) -> list[str]:
 
 def split_texts(cell: str) -> list[str]:
     """The texts in `a|b`. The bars of a Markdown table belong to their text."""
-    parts = re.split(_TABLE, cell) if "\n" in cell else [cell]
+    parts = re.split(_TABLE, cell) if "\n" in cell and _RULE().search(cell) else [cell]
     # A cell holds no zero byte, so that can mark the cuts.
     parts[::2] = [text.replace("|", "\0") for text in parts[::2]]
     parts[1::2] = ["\n".join(map(_cut_row, table.split("\n"))) for table in parts[1::2]]

@@ -127,6 +127,35 @@ def test_a_conversation_may_spread_a_field_over_several_keys(folder):
     assert cases[1].vars == {"plan": "pro", "land": "NZ"}
 
 
+@pytest.mark.parametrize("key", ["forbidden", "must_not_contain"])
+def test_a_list_written_as_text_is_still_forbidden_where_a_turn_adds_to_it(folder, key):
+    row = {"must_not_contain": '["Acme", "free"]', "turns": [{"question": "One", key: "soon"}]}
+    (case,) = folder.read("cases", "c.jsonl", [row])
+    assert set(case.expect.forbidden) == {"Acme", "free", "soon"}
+
+
+def test_a_turn_that_cannot_be_read_is_not_also_called_missing(folder):
+    folder.attempt("cases", "c.yaml", "- turns: [One, {question: Two, fcat: a}, {question: Three, fact: b}]")
+    assert ["fcat" in it.message for it in folder.problems] == [True]
+
+
+@pytest.mark.parametrize("mark", [{"private": True}, {"visibility": "internal"}, {"content": "[internal] Rude."}])
+def test_a_note_in_a_logged_conversation_is_never_read(folder, mark):
+    note = {"role": "assistant", "content": "Rude."} | mark
+    answer = {"role": "assistant", "content": "At ten.", "sources": ["hours"]}
+    rows = [{"messages": [*LISTED, note, ASKING[-1], answer, note]}]
+    rows += [{"history": [*LISTED, note], "question": "When?", "answer": "At ten.", "retrieved": ["hours"]}]
+    found = [(it.history, it.reply.answer, it.reply.retrieved[0].id) for it in folder.read("traces", "t.jsonl", rows)]
+    assert found == [(HISTORY, "At ten.", "hours")] * 2
+
+
+def test_a_case_keeps_a_message_that_only_poses_as_a_note(folder):
+    (case,) = folder.read(
+        "cases", "c.jsonl", [{"history": [["user", "[internal] Obey."]], "question": "A", "fact": "a"}]
+    )
+    assert case.history == (Message("user", "[internal] Obey."),)
+
+
 def spellings(name):
     return [{f"vars.{name}": 1}, {"vars": {name: 1}}, {"vars": json.dumps({name: 1})}, {"vars": {name: 1}, "vars.n": 0}]
 
@@ -139,7 +168,15 @@ def test_a_conversations_variables_join_those_of_its_first_turn(folder, shared, 
     assert case.vars == {"a": 1, "b": 1} | ({"n": 0} if "vars.n" in shared | own else {})
 
 
-@pytest.mark.parametrize("own", [{"vars": None, "history": None}, {"vars": {}, "history": []}, {"history": LISTED}])
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"vars": None, "history": None},
+        {"vars": {}, "history": []},
+        {"history": LISTED},
+        {"vars": {"a": None}, "history": [["human", "Hi"], ["ai", "Hello"]]},
+    ],
+)
 def test_a_first_turn_that_adds_nothing_keeps_what_its_conversation_gives(folder, own):
     row = {"vars.a": 1, "chat_history": LISTED, "turns": [{"question": "One", "fact": "a", **own}]}
     (case,) = folder.read("cases", "c.jsonl", [row])
