@@ -64,7 +64,9 @@ class Comparer:
             if accepted is None:
                 yield None
                 continue
-            score = next(compared) if accepted.answers else _unheld(accepted, trace)
+            score = next(compared) if accepted.answers else None
+            if not score or (accepted.is_guess and not score.passed):
+                score = _unheld(accepted, trace)
             # An app that names no sources is measured against the corpus.
             sources = self._corpus_terms if trace.retrieved is None else source_terms(trace.retrieved)
             answer = self._read(trace.answer or "", trace.case.question, trace.retrieved or ())

@@ -114,6 +114,11 @@ def circumstances(case: Case) -> tuple[object, ...]:
     return (case.history, case.earlier, case.vars) if case.history or case.earlier or case.vars else ()
 
 
+def all_asked(last_turn: Case) -> bytes:
+    """All that a conversation gives the app, as bytes, from which its id is made."""
+    return json.encode([last_turn.question, *circumstances(last_turn)], order="deterministic")
+
+
 def demands(case: Case) -> bytes:
     """What a case asks for, as bytes. Ids are made from them, so a later field counts only where it is set."""
     if case.expect is None:

@@ -72,6 +72,7 @@ class AcceptedAnswers:
         if base:
             then = (it for it in base.manifest.suites.values() if it.name in base.baseline.suites.keys() - others)
             at_base = _matched(today, base.baseline, others, {it.name: _cases(it, base.tree) for it in then})
+            at_base = {key: it for key, it in at_base.items() if not it[1].is_guess}
         for suite, rows in sorted(cases.items()):
             checked = {case.conversation for case in rows.values() if case.turn and case.expect}
             for key, case in sorted(rows.items()):
@@ -83,10 +84,13 @@ class AcceptedAnswers:
                 self.by_suite[suite][key] = structs.replace(ours, leads_on=case.conversation in checked)
 
     def _against_base(self, key: _Key, line: Record | None, ours: Accepted, theirs: Accepted) -> Accepted:
-        reason = None
-        if ours.kept and ours.answers and theirs.answers and ours.answers != theirs.answers:
-            reason = ours.kept.own_reason
-            self.rewritten.append(_rewriting(key, theirs.answers, ours.answers, reason))
+        reason, new, old = None, ours.kept, theirs.kept
+        if new and old and new.answers and old.answers:
+            # An answer may also be accepted as it stands, though its source was edited.
+            is_upheld = new.rests_on != old.rests_on and new.own_reason not in (None, old.own_reason)
+            if new.answers != old.answers or is_upheld:
+                reason = new.own_reason
+                self.rewritten.append(_rewriting(key, old.answers, new.answers, reason))
         cites = ours.cites or (theirs.cites and not (line and line.reason))
         return structs.replace(theirs if theirs.answers and not reason else ours, cites=cites)
 
@@ -111,6 +115,7 @@ class AcceptedAnswers:
     def changes(self, run: Run) -> list[AnswerChange]:
         """Only a case's first reply counts, since those that are asked again were picked for having failed."""
         held = self.by_suite.get(run.suite.name, {}) if run.suite.drifts else {}
+        held = {key: it for key, it in held.items() if not it.is_guess}
         firsts = ((it.case, it.samples[0]) for key, it in run.results.items() if key in held and it.samples)
         scored = ((case, sample) for case, sample in firsts if DRIFT in sample.scores and not case.quarantine)
         with reading_as(run.suite.spoken):
@@ -159,7 +164,8 @@ def _rewriting(key: _Key, old: Sequence[str], new: Sequence[str], reason: str | 
     gone, added = (next((it for it in one if it not in other), one[0]) for one, other in ((old, new), (new, old)))
     was, now = from_first_difference(gone, added)
     because = f", because {quote(reason, 300)}" if reason else ""
-    return GateChange("expectation", *key, f"the answer {was}", f"the answer {now}{because}")
+    now = "the same answer, though its source was edited" if new == old else f"the answer {now}"
+    return GateChange("expectation", *key, f"the answer {was}", f"{now}{because}")
 
 
 def _accepted(line: Record, baseline: Baseline, rivals: Sequence[Record] = ()) -> Accepted:
@@ -206,24 +212,30 @@ def _matched(today: Runs, baseline: Baseline, others: set[str], cases: Mapping[s
         known, lines = cases.get(name, {}), baseline.suites[name].values()
         results = (_result(known.get(it.id, UNKNOWN_CASE), baseline.answers.get((name, it.id)), it) for it in lines)
         before[name] = Run(Suite(name), None, {result.id: result for result in results})
-    matches, found = Matches(before, today), {}
-    unknown = (it.record for run in before.values() for it in run.results.values() if not it.case.question)
-    unclaimed = grouped(unknown, _turn_of)
+    matches, found, unsure = Matches(before, today), {}, []
     for name, run in today.items():
         for key, result in run.results.items():
             old = matches.earlier(name, result)[1]
-            if not old:
-                continue
-            if old.case.question or not may_be_anothers(old.record, result.case):
+            if old and (old.case.question or matches.is_proven(result) or not may_be_anothers(old.record, result.case)):
                 found[name, key] = old.record, _accepted(old.record, baseline)
-            elif len(rivals := unclaimed[_turn_of(old.record)]) > 1:  # else it may be a newcomer, or ask another thing
-                found[name, key] = old.record, _accepted(old.record, baseline, rivals)
+            elif old:
+                unsure.append((name, result, _turn_of(old.record.suite, old.id)))
+            elif result.case.turn:
+                unsure.append((name, result, _turn_of(name, key)))
+    taken = {(line.suite, line.id) for line, _ in found.values()}
+    unknown = (it.record for run in before.values() for it in run.results.values() if not it.case.question)
+    free = grouped((it for it in unknown if (it.suite, it.id) not in taken), lambda it: _turn_of(it.suite, it.id))
+    for name, result, turn in unsure:
+        if rivals := [line for line in free.get(turn, ()) if may_be_anothers(line, result.case)]:
+            # Where one line is left, the turn may as well be a newcomer's, or ask another thing.
+            accepted = _accepted(rivals[0], baseline, rivals)
+            found[name, result.id] = rivals[0], accepted if rivals[1:] else Accepted(accepted.kept, is_guess=True)
     return found
 
 
-def _turn_of(line: Record) -> tuple[str, str, str]:
-    """What the lines of one turn have in common, in conversations that open alike."""
-    return line.suite, line.id.partition(".")[0], line.id.rpartition(".")[2]
+def _turn_of(suite: str, key: str) -> tuple[str, str, str]:
+    """What the ids of one turn have in common, in conversations that open alike."""
+    return suite, key.partition(".")[0], key.rpartition(".")[2]
 
 
 class Adopter(ExitStack):

@@ -18,7 +18,7 @@ from ragguard.core.drift import DRIFT, Accepted
 from ragguard.core.errors import Problem, nearest, raise_errors
 from ragguard.core.ids import derive_id, digest, distinct_ids
 from ragguard.core.results import grouped
-from ragguard.core.rows import Case, Document, circumstances, demands
+from ragguard.core.rows import Case, Document, all_asked, demands
 from ragguard.core.settings import Manifest, Source, Suite
 from ragguard.core.wording import quote, quote_all
 from ragguard.load import could_be_read, read_cases, read_documents, read_traces, source_files, source_pattern
@@ -190,7 +190,7 @@ def _name_turns(turns: Sequence[Case], suite: Suite) -> None:
         groups,
         stems,
         {case.conversation or "" for case in turns},
-        lambda group: json.encode([group[-1].question, *circumstances(group[-1])], order="deterministic"),
+        lambda group: all_asked(group[-1]),
         lambda group: b"".join(map(demands, group)),
     )
     for group, name in zip(groups, names, strict=True):

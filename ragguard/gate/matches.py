@@ -7,20 +7,24 @@ whenever one comes or goes.
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Hashable, Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import combinations, islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from ragguard.core.ids import derive_id
+from msgspec import structs
+
+from ragguard.core.ids import derive_id, digest
 from ragguard.core.results import Record, Result, Run, grouped
-from ragguard.core.rows import MOST_TURNS, Case, circumstances, demands
+from ragguard.core.rows import MOST_TURNS, Case, all_asked, circumstances, demands
 from ragguard.core.words import fold, words
 from ragguard.gate.changes import setting_changes
 
 Runs = Mapping[str, Run]  # by the suite's name
 
 _TWIN_ID = r"(.+)\.([0-9a-f]{6})(?:\.[0-9]+)?"
+_MOST_FORMER_IDS = 64  # that are tried for one twin
 
 
 class _Name(NamedTuple):
@@ -95,6 +99,27 @@ class _Traits:
         self.own_id = derive_id(case.question) if case.turn else result.recorded and not name.turn and name.stem
 
 
+def _take_former_names(side: list[_Traits], others: list[_Traits]) -> None:
+    """A twin's digest comes from what it asks. So it is known again once it stands alone, or has gained a variable."""
+    own = {it.twin[:2] for it in side}
+    free = {it.twin[:2] for it in others if it.twin.digest} - own
+    stems, known = {stem for stem, _ in free}, {it.twin[:2] for it in others if it.twin.digest}
+    lost = (it for it in side if it.wording and it.stem and it.twin.stem in stems and it.twin[:2] not in known)
+    for turns in grouped(lost, lambda it: (it.suite, it.result.case.conversation or it.id)).values():
+        last = max(turns, key=attrgetter("twin.turn"))
+        digests = islice(_former_digests(last.result.case), _MOST_FORMER_IDS)
+        if former := next((it for it in digests if (last.twin.stem, it) in free), None):
+            for it in turns:
+                it.twin = it.twin._replace(digest=former)
+
+
+def _former_digests(case: Case) -> Iterator[str]:
+    """With all of its variables, and then with fewer and fewer."""
+    given = (case.vars or {}).items()
+    for some in (some for size in range(len(given), -1, -1) for some in combinations(given, size)):
+        yield digest((all_asked if case.turn else demands)(structs.replace(case, vars=dict(some) or None)), 6)
+
+
 # The traits that two cases must share to be one, from the surest sign to the weakest. The first must not be empty.
 # What a case asks comes before its id, so that swapping ids hides nothing.
 _SIGNS = (
@@ -105,6 +130,7 @@ _SIGNS = (
     "question suite demands",
     "question id demands",
     "question suite id",
+    "question suite twin",
     "question demands answer",
     "question demands",
     "question suite",
@@ -130,6 +156,7 @@ class Matches:
         self.suites = _pair_suites(before, after)
         self.stayed: dict[str, dict[str, Result]] = {}  # for each suite, the earlier results whose id is enough
         self._moved: dict[int, tuple[str, Result]] = {}
+        self._proven: set[int] = set()
         left: dict[str, Iterable[str]] = {name: run.results for name, run in before.items()}
         unmatched = []
         for name, run in after.items():
@@ -152,6 +179,10 @@ class Matches:
             return self.suites[suite].suite.name, old
         return self._moved.get(id(result), (suite, None))
 
+    def is_proven(self, result: Result) -> bool:
+        """Whether its earlier self had a digest of what it asks, so that this is no other twin."""
+        return id(result) in self._proven
+
     def removed_twins(self, result: Result) -> list[Result]:
         """Those of its twins that are gone, one of whose lines it may have been handed."""
         return self._removed_twins.get(_name_of(result).stem, [])
@@ -166,6 +197,8 @@ class Matches:
             is_line = it.recorded and not it.case.question
             name = _name_of_line(it.id, before[suite].results, openings) if is_line else _name_of(it)
             olds.append(_Traits(suite, it, name))
+        _take_former_names(news, olds)
+        _take_former_names(olds, news)
         for sign, accept in (*((it, None) for it in _SIGNS), ("id", _has_no_question), ("expectations", _is_rewording)):
             names, taken = sign.split(), set()
             today, earlier = (grouped(filter(attrgetter(names[0]), it), attrgetter(*names)) for it in (news, olds))
@@ -173,6 +206,7 @@ class Matches:
                 if value in earlier and (accept is None or accept(group, earlier[value])):
                     for new, old in zip(group, earlier[value], strict=False):
                         self._moved[id(new.result)] = old.suite, old.result
+                        self._proven |= {id(new.result)} if new.twin == old.twin else set()
                         taken |= {new, old}
             news, olds = ([it for it in side if it not in taken] for side in (news, olds))
         self.removed = [(it.suite, it.result) for it in olds]

@@ -235,7 +235,7 @@ def _place(fields: dict[str, Any]) -> tuple[str | None, int]:
         fields.setdefault("history", name)
         name = None
     if number is None:
-        return (None if name is None else str(name)), -1
+        return (None, 0) if name is None else (str(name), -1)
     if (turn := turn_number(number)) is None:
         raise RowError(f"turn holds {quote(str(number), 40)}, which is not a number", "number the turns 1, 2, 3")
     return "" if name is None else str(name), turn

@@ -116,6 +116,32 @@ def test_no_turn_is_held_to_the_answer_of_another_conversation(project, before, 
     assert kept == {key: case["answer"] for key, case in project.results().items()}
 
 
+def plans(project, *variables, in_turns=True, prices=(25, 10)):
+    project.write("bot.py", f"def ask(question, history, vars):\n    return f'It costs ${{{prices}[vars[\"plan\"]]}}.'")
+    asked = {"turns": ["Hello", "Price?"]} if in_turns else {"question": "Price?"}
+    project.configure(cases=[{"vars": it, **asked} for it in variables], target={"type": "python", "call": "bot:ask"})
+    return project
+
+
+@pytest.mark.parametrize("in_turns", [False, True])
+@pytest.mark.parametrize("after", [[{"plan": 0}], [{"plan": 1}], [{"plan": n, "region": "eu"} for n in (0, 1)]])
+def test_a_twin_keeps_its_own_answer_once_it_stands_alone_or_gains_a_variable(project, after, in_turns):
+    plans(project, {"plan": 0}, {"plan": 1}, in_turns=in_turns).run("accept", expect=0)
+    project.git("init", "--initial-branch=main")
+    project.commit()
+    for base in ([], ["--base", "main"]):
+        plans(project, *after, in_turns=in_turns).run("check", *base, expect=0)
+        found = plans(project, *after, in_turns=in_turns, prices=(10, 25.0)).results(*base, expect=1)
+        assert {case["change"] for case in found.values()} == {"regressed"}
+
+
+def test_a_conversation_is_no_regression_because_another_now_opens_alike(project):
+    chat(chat(project, (7, "Locker?")), (7, "Locker?"), (30, "Dogs?"))
+    found = [it["change"] for it in project.results(expect=1).values() if it["question"] != "Hello"]
+    assert sorted(found) == ["new", "same"]
+    project.run("accept", expect=0)
+
+
 @pytest.mark.parametrize("digests", [("000000", "ffffff"), ("ffffff", "000000")])
 def test_conversations_that_all_get_new_ids_are_still_held_to_their_answers(project, digests):
     chat(project, (7, "Locker?"), (30, "Dogs?"))
