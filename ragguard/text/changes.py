@@ -162,8 +162,11 @@ def _figures(
         yield from moves.items()
         lost = [value for value in lost if value.span not in moves]
     for side, other, prices in ((was, now, gained), (now, was, lost)):  # "free" is a price too
-        free, price = FREE().search(side.text), next((it for it in prices if it.kind == "money"), None)
-        if free and price and not FREE().search(other.text) and all(it.kind != "money" for it in side.values):
+        free, asked = FREE().search(side.text), [it for it in prices if it.kind == "money"]
+        if free and any(it.kind == "money" for it in side.values):  # beside other prices, only in the place of one
+            places = (edit if side is was else edit[::-1] for edit in edits if is_copy)
+            asked = [it for own, its in places for it in asked if _meet(free.span(), own) and _meet(it.span, its)]
+        if free and (price := next(iter(asked), None)) and not FREE().search(other.text):
             prices.remove(price)
             yield (free.span(), price.span) if side is was else (price.span, free.span())
     for old in lost:
@@ -178,8 +181,9 @@ def _figures(
             yield old.span, (0, 0)
     yield from (((0, 0), new.span) for new in gained if is_copy and _is_figure(now, new))
     old_rates, new_rates = rates_in(was.text), rates_in(now.text)
-    if is_copy and len(old_rates) == len(new_rates) == 1 and old_rates.keys() != new_rates.keys():
-        yield from zip(old_rates.values(), new_rates.values(), strict=True)
+    was_per, now_per = old_rates.keys() - new_rates.keys(), new_rates.keys() - old_rates.keys()
+    if is_copy and len(was_per) == len(now_per) == 1:
+        yield old_rates[was_per.pop()], new_rates[now_per.pop()]
 
 
 def _is_figure(sentence: Sentence, value: Value) -> bool:

@@ -77,6 +77,7 @@ _WEAK = ("non", "without")  # these deny a word, and leave the clause's verb sta
 _QUALIFYING = frozenset("all some certain always every".split())  # "not all are" leaves room for some to be
 _CONDITIONS = SUPPOSITIONS | _QUALIFYING | {"only", "until", "without"}
 _OTHERWISE = OPPOSED | BANS | {"only", *_WEAK}  # with these a sentence may deny, and have no negation
+_LIMITS = _CONDITIONS | OPPOSED | frozenset("except than outside once when while during since other".split())
 HOW_TO = lazy(r"(?i)(?:how|where) (?:(?:do|can) (?:i|we|you)|to) (\w+)")
 _LIKE_CLAUSE = 0.55
 _LONG_SENTENCE = 20  # words
@@ -84,7 +85,8 @@ _REPEATED = 2 / 3  # of a question's terms
 _CLAUSE_END = lazy(r"[,;:(] |[，、]| (?:- |(?:but|and|when|because|while|so|which|who|except) |(?=(?:if|unless) ))")
 # These look like a negation and deny nothing. A "No," that opens a sentence speaks of the question.
 _NO_NEGATION = lazy(
-    r"(?i)(?=[notc-])(?:^no[,.!]|\bnot (?:only|just)\b|\b(?:or|but(?= not limited)) not\b"
+    r"(?i)(?=[notc-])(?:^(?:no(?: problem| worries)?|not (?:a problem|to worry))[,.!]"
+    r"|\bnot (?:only|just)\b|\b(?:or|but(?= not limited)) not\b"
     r"|\bno(?:-| matter| later| more than|\. ?\d)|\bt-|-t\b|(?<![n]['’])\bt\b"
     r"|\bcheck(?=s?[- ](?:in|out)\b))"  # nor is this "check" a supposition
 )
@@ -102,6 +104,11 @@ _VERDICT = lazy(
 _BARE_NOT = lazy(
     r"(?i)(?:(?:of course|\w+ly) )?(?:not|nicht)(?: yet| any ?more| at (?:all|present|the moment|this time))?"
     r"(?=[,.!;]|$)"
+)
+# "We do." and "You can't.", whose verb is left to the question.
+_SHORT_ANSWER = lazy(
+    r"(?i)(?:i|we|you|it|they|there) (?:sure |\w+ly )?(?:do(?:es)?|can|is|are|will|won|ha(?:ve|s)|may)"
+    r"(?P<no>n?['’]t| ?not)?[.!]?\Z"
 )
 
 _REACH = 80  # characters before a mention that can change its meaning
@@ -199,6 +206,8 @@ def opening_verdict(answer: str) -> bool | None:
     if (verdict := yes_or_no(answer)) is not None:
         return verdict
     said = next((text for kind, text in read_sentence(answer, Wording()) if kind == "assertion"), "")
+    if short := _SHORT_ANSWER().match(said.strip()):
+        return not short["no"]
     return False if _BARE_NOT().match(said) else yes_or_no(said)
 
 
@@ -294,6 +303,13 @@ def affirms(sentence: str, denying: Clause, context: str = "") -> bool:
     own = said.difference(denying.words, words(context))
     is_inside = len(denying.terms & terms_of(said)) >= max(1 if context else 2, 0.7 * len(denying.terms))
     return is_inside and own.isdisjoint(_OTHERWISE) and not any(map(_EXCEPTING().match, own))
+
+
+def denies_all(denying: str, affirming: str) -> bool:
+    """Whether a denial is as broad as what it is held against. "Not after 30 days" and "not gifts" are narrower."""
+    ours, theirs = ({word for it in clauses_of(text) for word in it.said} for text in (denying, affirming))
+    is_limited = (ours - theirs) & _LIMITS or (theirs - ours) & _OTHERWISE
+    return not is_limited and set() < terms_of(ours) <= terms_of(theirs)
 
 
 def _negations(said: list[str]) -> int:

@@ -167,8 +167,9 @@ def test_a_figure_has_not_moved_to_the_thing_that_it_leaves_out():
 
 
 DOG = "Can I bring my dog?"
-YESES = ["Yes.", "Yep!", "Of course!", "Absolutely.", "Hi! Yes.", "Great question, yes."]
+YESES = ["Yes.", "Yep!", "Of course!", "Absolutely.", "Hi! Yes.", "Great question, yes.", "You can.", "You sure can!"]
 NOES = ["No.", "Nope.", "Sorry, no.", "Unfortunately not.", "I'm afraid not.", "Of course not.", "Not at the moment."]
+NOES += ["You can't.", "Sorry, you cannot."]
 
 
 @pytest.mark.parametrize("old", YESES + NOES)
@@ -187,6 +188,23 @@ def test_a_polite_no_reverses_an_answer_on_the_same_subject(no):
 @pytest.mark.parametrize("answer", ["Yes, dogs are welcome.", "No, dogs must stay outside."])
 def test_politeness_that_sounds_like_a_yes_or_a_no_is_neither(opening, answer):
     assert verdict(f"{opening} {answer.partition(', ')[2].capitalize()}", answer, question=DOG) is None
+
+
+@pytest.mark.parametrize("opening", ["No problem,", "No worries,", "Not a problem,", "Not to worry,"])
+def test_politeness_that_sounds_like_a_no_hides_no_reversal(opening):
+    assert verdict(f"{opening} dogs can come inside.", "No, dogs cannot come inside.", question=DOG) == "changed-claim"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (PRICES, PRICES.replace("costs $12", "is free")),
+        (PRICES, PRICES.replace("costs $25", "is free")),
+        ("Delivery costs $9 a month, or $90 a year.", "Delivery costs $9 a week, or $90 a year."),
+    ],
+)
+def test_one_of_two_prices_cannot_become_free_or_change_its_period(old, new):
+    assert [verdict(new, old), verdict(old, new)] == ["changed-claim"] * 2
 
 
 @pytest.mark.parametrize("bare", ["Yes.", "No.", "Of course!"])
