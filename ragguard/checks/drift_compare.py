@@ -22,6 +22,7 @@ from ragguard.core.rules import numbered, rule_of
 from ragguard.core.wording import one_line, quote
 from ragguard.core.words import common_start, words
 from ragguard.system.privacy import MASK, Privacy
+from ragguard.text.compare import Sentences
 from ragguard.text.languages import reading_as
 from ragguard.text.sentences import sentences, sentences_of
 
@@ -107,7 +108,8 @@ class Comparer:
             return None
         said = self._read(it.new, it.question, it.documents).substance
         for old, new in contradicted(said, as_read(it.read)):
-            if self._corpus.followed(it.rests_on, [(old, new)]):
+            accepted = Sentences(text for answer in it.old for text in self._read(answer, it.question).substance)
+            if accepted.agreeing(old) and self._corpus.followed(it.rests_on, [(old, new)]):
                 says, reads = from_first_difference(old, new)
                 return Reason(OUTDATED, f"the answer still says {says}, though the app retrieved {reads}", old)
         return None

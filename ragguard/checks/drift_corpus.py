@@ -8,10 +8,11 @@ from functools import cached_property
 from ragguard.core.ids import digest
 from ragguard.core.results import by_key
 from ragguard.core.rows import Document, Retrieved
-from ragguard.core.words import fold, words
+from ragguard.core.words import fold
+from ragguard.text.changes import replacements
 from ragguard.text.compare import AS_LIKE, MOST_NEAR, RELATED, Near, Sentences, agree, conflicts
 from ragguard.text.figures import terms_but_figures
-from ragguard.text.negation import is_negated
+from ragguard.text.negation import denies_all, is_negated
 from ragguard.text.refusals import is_question
 from ragguard.text.sentences import sentences_of
 from ragguard.text.terms import terms_in
@@ -20,7 +21,6 @@ from ragguard.text.values import find_values, offered_by
 _LEAST_NEAR = 0.3  # the likeness from which a sentence may be a statement's source
 _COPY = 0.75  # the likeness from which a statement is its source, word for word or nearly
 _AS_LIKELY = 0.2  # likenesses this close leave it open which sentence is the source
-_LIMITS = frozenset("except unless than after beyond outside until without".split())
 
 
 class Corpus(Sentences):
@@ -69,7 +69,7 @@ class Corpus(Sentences):
         near = (it.text for it in self._stating(statement) if self._marks(it.text).isdisjoint(rested_on))
         rivals = (it for it in near if subject <= terms_in(it) and (is_negated(statement) or not is_negated(it)))
         kinds = ({change.kind for change in conflicts(statement, it)} for it in rivals if len(_added(it, known)) <= 1)
-        return any(it and "name" not in it for it in kinds)
+        return any(it == {"name"} or (it and "name" not in it) for it in kinds)
 
     def _stating(self, statement: str) -> list[Near]:
         """The sentences near it, less the questions: an FAQ's heading has its answer's words, and says nothing."""
@@ -100,8 +100,13 @@ class Corpus(Sentences):
             has_figure = _has_figure(text, statement, source.text)
             return (kept <= terms_in(text) if has_figure is None else has_figure) and agree(text, statement)
 
+        def was_its_source(text: str) -> bool:
+            """Not that of another statement, which only has the same figure."""
+            subject = kept & terms_but_figures(statement)
+            return not (self._marks(text).isdisjoint(rested_on) or (subject and subject.isdisjoint(terms_in(text))))
+
         near = (it for it in self._stating(statement) if says_it(it.text))
-        found = (it for it in near if it.likeness >= least or not self._marks(it.text).isdisjoint(rested_on))
+        found = (it for it in near if it.likeness >= least or was_its_source(it.text))
         return {page for it in found for page in self._pages[it.text]}
 
     def newly_answers(self, rested_on: Collection[str], question: str, statements: Sequence[str]) -> str | None:
@@ -113,21 +118,31 @@ class Corpus(Sentences):
 
 
 def contradicted(statements: Sequence[str], documents: Sequence[Retrieved]) -> Iterator[tuple[str, str]]:
-    """Each statement of which the documents have a near copy that says otherwise, with that copy."""
+    """Each statement of which the documents' likest sentence says otherwise, with that sentence."""
     sources = Sentences(text for it in documents for text in sentences_of(it.text or "") if not is_question(text))
     for statement in statements:
-        near = sources.near(statement, _COPY)
-        if near and _rules_out(near[0].text, statement) and not sources.agreeing(statement):
+        near = sources.near(statement)
+        if near and _rules_out(near[0], statement, sources.texts) and not sources.agreeing(statement):
             yield statement, near[0].text
 
 
-def _rules_out(text: str, statement: str) -> bool:
-    """A denial of something narrower does not: "Gifts cannot be returned", or "not after 30 days"."""
-    found = conflicts(statement, text)
-    if any(it.kind != "negation" for it in found):
-        return True
-    is_limited = _LIMITS.intersection(words(text)).difference(words(statement))
-    return bool(found) and not is_limited and not _added(text, " ".join((statement, *(it.new for it in found))))
+def _rules_out(source: Near, statement: str, beside: Sequence[str]) -> bool:
+    """One on a narrower thing does not: "Gifts take 9 days", while the old figure stands `beside` it."""
+    found = conflicts(statement, source.text)
+    is_alike = source.likeness >= _COPY or len(replacements(statement, source.text)) == 1
+    is_copy = is_alike and not _added(source.text, " ".join((statement, *(it.new for it in found))))
+    if swaps := [it for it in found if it.kind != "negation"]:
+        is_one_kind = len({it.kind for it in found}) == 1  # else another thing has another figure
+        return is_copy or (is_one_kind and not any(_mentions("\n".join(beside), it.old) for it in swaps))
+    denying, affirming = (source.text, statement) if is_negated(source.text) else (statement, source.text)
+    if not is_negated(denying):  # a word may have given way to its opposite
+        return is_copy and any(it.old and it.new for it in found)
+    return bool(found) and denies_all(denying, affirming)
+
+
+def _mentions(text: str, said: str) -> bool:
+    values = find_values(said)
+    return any(it.is_among(offered_by(text)) for it in values) if values else terms_in(said) <= terms_in(text)
 
 
 def _added(text: str, known: str) -> set[str]:

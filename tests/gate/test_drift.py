@@ -423,6 +423,59 @@ def test_the_old_answer_fails_once_the_app_has_read_the_edit(project, page, retu
     project.run("check", expect=0)
 
 
+def reading(text, answer):
+    return {"answer": answer, "retrieved": [{"id": "lockers", "text": text}]}
+
+
+FEES = "A locker is yours for 30 days. Refunds are paid within 30 days."
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "is_outdated"),
+    [
+        ("Lockers are run by Acme.", "Lockers are run by Globex.", True),
+        ("Lockers are emptied on Mondays.", "Lockers are emptied on Tuesdays.", True),
+        ("We rent lockers to groups with a guide.", "We no longer rent lockers to groups.", True),
+        ("Lockers are open on Sundays.", "Lockers are closed on Sundays.", True),
+        (FEES, FEES.replace("30", "14", 1), True),
+        ("You can book a locker before entry.", "Book ahead. You cannot book a locker once entry is over.", False),
+        ("You cannot use a locker without a ticket.", "You can use a locker with a ticket.", False),
+        ("Guests under 18 cannot rent a locker.", "Only guests over 18 can rent a locker.", False),
+        ("Lockers are emptied at night.", "Lockers are emptied at night unless you ask.", False),
+        ("A locker costs $2 for a day.", "You pay $2. A large locker costs $5 for a day.", False),
+    ],
+)
+def test_only_an_edit_that_rules_the_old_answer_out_makes_it_outdated(project, was, now, is_outdated):
+    shop = Shop(project, reading(was, was), lockers=was)
+    shop.stand(reading(now, was), lockers=now)
+    assert ("outdated-claim" in rules(project)) is is_outdated
+    assert not is_outdated or shop.passes(reading(now, now), lockers=now)
+
+
+def test_a_statement_that_no_document_ever_made_is_not_called_outdated(project):
+    was, now, wrong = (f"A locker costs {price}." for price in ("$2 a day", "$3 a day", "$3 a week"))
+    Shop(project, reading(was, was), lockers=was).stand(reading(now, wrong), lockers=now)
+    assert rules(project) == ["changed-claim"]
+
+
+def test_a_reason_upholds_an_outdated_answer_against_a_base(project):
+    shop = Shop(project, reading(Shop.WAS, Shop.WAS))
+    project.git("init", "--initial-branch=main")
+    project.commit()
+    shop.stand(reading(DENIED, Shop.WAS), lockers=DENIED).run("check", "--base", "main", expect=1)
+    for name in ("ragguard.baseline.jsonl", "ragguard.answers.jsonl"):
+        (project.folder / name).unlink()
+    project.run("accept", expect=0)
+    project.run("check", "--base", "main", expect=1)
+    project.run("accept", "--base", "main", "--reason", "the page is wrong", expect=0)
+    assert "the page is wrong" in project.run("check", "--base", "main", expect=0).stdout
+
+
+def test_a_refusal_does_not_follow_an_edit_that_gives_another_name(project):
+    shop = Shop(project, "A locker is kept by Acme.", lockers="A locker is kept by Acme.")
+    assert not shop.passes("I don't know.", lockers="A locker is kept by Globex.")
+
+
 @pytest.mark.parametrize(("was", "now"), [(Shop.WAS, DENIED), (DENIED, Shop.WAS)])
 def test_a_heading_that_asks_the_question_is_no_source_of_its_answer(project, was, now):
     heading = "Can you keep a locker for 4 hours after entry?"
