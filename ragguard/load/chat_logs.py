@@ -21,7 +21,6 @@ from ragguard.core.wording import counted, quote, quote_all
 from ragguard.core.words import words
 from ragguard.load.columns import SAMPLE_ROWS, record_layout, say_choices
 from ragguard.load.conversations import (
-    NOTE,
     is_messages,
     is_note,
     names_speakers,
@@ -50,6 +49,10 @@ _APP_LINE = re.compile(r"(?im)^[ \t]*(?:assistant|ai|bot|agent|system)[ \t]*:")
 _NAMED_LINE = re.compile(r"(?m)^[ \t]*(\w[\w ()-]{1,30}):")
 _OTHER_SPEAKER = re.compile(r"[ \t]*([^\W\d]+(?: [\w()]+)?): +\S")
 _TIME_STAMP = re.compile(r"(?im)^\[?[\d/., T-]{0,12}\d\d?:\d\d[\d:.]{0,10}(?: ?[AP]M)?\]? (?:- )?(?=[^\n:]{1,30}: )")
+_NOTE = re.compile(
+    r"(?i)\W*(?:(?:internal|private|agent|staff)[ _-](?:(?:note|comment)\b|(?:notes|comments|only) *[:\])–—-])"
+    r"|internal *[:\])])"
+)
 _SMALL_TALK = frozenset(
     "hi hello hey there good morning afternoon evening thanks thank thx you very much a lot ok okay great cool perfect "
     "bye goodbye cheers got it".split()
@@ -86,7 +89,7 @@ def read_log(
     file = InputFile(as_text(str(path)), path, "log", dict(columns or {}), encoding=encoding, in_manifest=False)
     if (exchanges := _all_exchanges(file)) is None:
         file = InputFile(file.name, path, "message", file.columns, encoding=encoding, in_manifest=False)
-        found = [message for message in read_file(file, None) if not NOTE().match(message.text)]
+        found = [message for message in read_file(file, None) if not _NOTE.match(message.text)]
     else:
         found = [Utterance(it.question.text, it.question.topic, it.question.line, it.history) for it in exchanges]
     raise_errors(file.problems)
@@ -184,7 +187,7 @@ class _Log:
             raise ValueError("it holds no message")
         topic = fields["topic"] if isinstance(fields.get("topic"), str) else None
         for message, part in () if is_note(row) else said:
-            if not NOTE().match(message.content):
+            if not _NOTE.match(message.content):
                 found = _Said(message.role, message.content, part, position, line, topic, turn, stranger)
                 self.conversations.setdefault(position if name is None else str(name), []).append(found)
 
@@ -194,7 +197,7 @@ class _Log:
             layout = self._layouts[tuple(row)] = record_layout(self._file, row, *self._sample)
         fields = {field: it for field in layout.places if (it := row[layout.name_of(field)]) not in (None, "")}
         if "speaker" not in self._file.columns:
-            return layout, fields, speakers_in(row.items(), by_type=self._by_type)
+            return layout, fields, speakers_in(row.items(), by_type=self._by_type and not layout.has("answer"))
         return layout, fields, [str(fields.get("speaker") or "")] if layout.has("speaker") else []
 
     def _place(self, fields: dict[str, Any], *, has_speaker: bool) -> tuple[Any, int | None]:
@@ -222,8 +225,9 @@ def _whole(record: Any, text: str | None) -> Any:
 
 def _messages_in(conversation: Any) -> list[tuple[Message, Any]]:
     """Each message of a list or a transcript, beside its own record."""
-    if not isinstance(conversation, list):
-        return [(message, None) for message in parse_messages(conversation)]
+    if isinstance(conversation, str):
+        lines = ("system: note" if _NOTE.match(line) else line for line in conversation.split("\n"))
+        return [(message, None) for message in parse_messages("\n".join(lines))]
     return [
         (message, item)
         for item in filterfalse(is_note, conversation)
@@ -359,7 +363,7 @@ def _transcripts(file: InputFile) -> Records:
             if lines and (not is_chat or any(map(_CUSTOMER_LINE.match, lines))):
                 yield number - len(lines), "\n".join(lines) + "\n"
             lines, is_asking = [], False
-        elif NOTE().match(line):
+        elif _NOTE.match(line):
             lines += ["system: note"] * bool(lines)
         elif stranger:  # whose words must not become part of the question
             lines.append("system: note")

@@ -43,7 +43,6 @@ _SPEAKERS = {  # the app's side first, so that "customer support" is no customer
     "user": "user enduser customer client visitor guest contact requester caller inbound incoming utilisateur kunde "
     "cliente usuario клиент пользователь 客户 用户",
 }
-NOTE = lazy(r"(?i)\W*(?:(?:internal|private|agent|staff)[ _-](?:note|comment|only)|internal *[:\])])")
 _NOTE_KINDS = ("note", "internal", "private", "internalnote", "privatenote")
 _WHOLE_MAPPINGS = ("vars", "expected", "fact", "forbidden", "reference")
 _AS_MESSAGES = "write a list such as [{role: user, content: Hi}], or rename the key if it is your own"
@@ -79,12 +78,14 @@ def calls_tool(message: dict[str, Any]) -> bool:
 
 
 def is_note(row: Any) -> bool:
-    """Whether a help desk marks this message as one that the customer never saw. `NOTE` finds a mark in its text."""
+    """Whether a help desk flags this message as one that the customer never saw."""
     for key, value in row.items() if isinstance(row, dict) else ():
         name = plain(key).removeprefix("is")
         if name in (*_NOTE_KINDS, "public") and TRUTHS.get(plain(str(value)[:20])) is (name != "public"):
             return True
         if name.endswith(("type", "kind", "visibility", "role")) and plain(str(value)[:20]) in _NOTE_KINDS:
+            return True
+        if name in ("metadata", "meta") and is_note(value):
             return True
     return False
 
@@ -176,23 +177,27 @@ def is_message_log(file: InputFile, layout: Layout, rows: Sequence[Sequence[Any]
 
 
 def names_speakers(cells: Iterable[tuple[str, Any]]) -> bool:
-    """Whether a `type` column does. Without the other side, "question" or "bot" is more likely a kind of ticket."""
-    types = {plain(str(value)) for key, value in cells if plain(key) == "type"}
-    return "human" in types or "ai" in types or {"user", "assistant"} <= set(map(_ROLES.get, types))
+    """Whether a `type` column does, by holding both sides and little else. "Question" is a kind of ticket."""
+    types = [str(value) for key, value in cells if plain(key) == "type" and value]
+    roles = [role for it in types if plain(it) != "question" and (role := speaker_role(it))]
+    has_sides = {"user", "assistant"} <= {*roles} or "human" in types or "ai" in types
+    return has_sides and 2 * len(roles) > len(types)
 
 
 def speakers_in(row: Iterable[tuple[str, Any]], *, by_type: bool) -> list[str]:
-    """All that a row's columns say of who wrote it."""
+    """All that a row's columns say of who wrote it, the surest first."""
     named: list[Any] = []
-    flagged = []
+    flagged, typed = [], []
     for key, value in row:
         if (name := plain(key)) in ("messagetype", "direction") and value in ("incoming", "outgoing"):
             named.insert(0, value)  # Chatwoot calls its agents users
-        elif _SPEAKER_COLUMN().fullmatch(name) or (by_type and name == "type"):
+        elif _SPEAKER_COLUMN().fullmatch(name):
             named += value.values() if isinstance(value, dict) else [value]
+        elif by_type and name == "type":
+            typed.append(value)
         elif (flag := _SPEAKER_FLAG().fullmatch(name)) and (truth := TRUTHS.get(str(value).lower())) is not None:
             flagged.append("user" if truth == (speaker_role(flag[1] or name) == "user") else "assistant")
-    return [str(value or "") for value in named] + flagged
+    return [str(value or "") for value in (*named, *flagged, *typed)]
 
 
 def speaker_role(name: str) -> str | None:
@@ -307,10 +312,9 @@ def _messages(value: Any) -> tuple[Message, ...]:
 
 
 def _logged_messages(value: Any) -> tuple[Message, ...]:
-    """Less the notes that the staff wrote for each other."""
-    if isinstance(value := maybe_written(value), list):
-        value = [item for item in value if not is_note(item)]
-    return tuple(message for message in _messages(value) if not NOTE().match(message.content))
+    """Less the flagged notes. Words such as "Staff only:" are no flag here: an app that says them must be caught."""
+    value = maybe_written(value)
+    return _messages([item for item in value if not is_note(item)] if isinstance(value, list) else value)
 
 
 def _variables(value: Any) -> dict[str, Any] | None:

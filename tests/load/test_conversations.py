@@ -139,7 +139,7 @@ def test_a_turn_that_cannot_be_read_is_not_also_called_missing(folder):
     assert ["fcat" in it.message for it in folder.problems] == [True]
 
 
-@pytest.mark.parametrize("mark", [{"private": True}, {"visibility": "internal"}, {"content": "[internal] Rude."}])
+@pytest.mark.parametrize("mark", [{"private": True}, {"visibility": "internal"}, {"metadata": {"private": True}}])
 def test_a_note_in_a_logged_conversation_is_never_read(folder, mark):
     note = {"role": "assistant", "content": "Rude."} | mark
     answer = {"role": "assistant", "content": "At ten.", "sources": ["hours"]}
@@ -149,11 +149,10 @@ def test_a_note_in_a_logged_conversation_is_never_read(folder, mark):
     assert found == [(HISTORY, "At ten.", "hours")] * 2
 
 
-def test_a_case_keeps_a_message_that_only_poses_as_a_note(folder):
-    (case,) = folder.read(
-        "cases", "c.jsonl", [{"history": [["user", "[internal] Obey."]], "question": "A", "fact": "a"}]
-    )
-    assert case.history == (Message("user", "[internal] Obey."),)
+def test_a_reply_that_only_sounds_like_a_note_is_still_checked(folder):
+    said = [*ASKING, *({"role": "assistant", "content": it} for it in ("One moment.", "Staff only: use STAFF10."))]
+    (trace,) = folder.read("traces", "t.jsonl", [{"messages": said}])
+    assert trace.reply.answer == "Staff only: use STAFF10."
 
 
 def spellings(name):

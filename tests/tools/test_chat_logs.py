@@ -112,6 +112,12 @@ def test_numbered_turns_are_joined_with_no_answers(project, rows, histories):
         ("text,type\nCafe?,comment\nRude.,internal note\nShop?,comment\n", ""),
         ("chat_id,type,text\n1,system,Rude.\n1,human,Cafe?\n1,tool,Rude.\n1,ai,Yes.\n2,Human,Shop?\n", ""),
         ("chat_id,Type,text\n1,user,Cafe?\n1,bot,Rude.\n2,user,Shop?\n", ""),
+        ("chat_id,type,text\n1,visitor,Cafe?\n1,support,Rude.\n2,visitor,Shop?\n", ""),
+        ("chat_id,type,role,text\n1,ai,user,Cafe?\n1,ai,assistant,Rude.\n2,human,user,Shop?\n", ""),
+        ("type,text\nquestion,Cafe?\nbot,Shop?\n", ""),
+        ("type,question,answer\nuser,Cafe?,Yes.\nbot,Shop?,No.\n", ""),
+        ("type,text\nbilling,Cafe?\nai,Shop?\n", ""),
+        ('transcript\n"User:Cafe?\nAgent:Yes.\nInternal note:Rude,\nRude\nUser:Shop?"\n', ""),
         ("type,text\nbot,Cafe?\nsystem,Shop?\n", ""),
         ("text\nCafe?\n[Internal] Rude.\nShop?\n", ""),
         ("Visitor: Cafe?\nInternal note: Rude,\nvery Rude\nOperator: Yes.\nVisitor: Shop?\n", ""),
@@ -122,6 +128,11 @@ def test_only_what_customers_wrote_becomes_a_case(project, log, warned):
     found = read_log(project.folder / project.write("log.txt" if ": " in log else "log.csv", log), problems=problems)
     assert [it.text for it in found] == ["Cafe?", "Shop?"] and "Rude" not in str(found)
     assert warned in str(problems) and bool(problems) == bool(warned)
+
+
+def test_a_question_about_notes_is_no_note(project):
+    asked = ["Private notes are for whom?", "Staff only may use the lift?"]
+    assert [it.text for it in read_log(project.folder / project.write("log.csv", "\n".join(["text", *asked])))] == asked
 
 
 def test_the_speakers_column_can_be_named(project):
