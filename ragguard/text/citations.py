@@ -190,6 +190,9 @@ class _Index:
             file = re.split("[#†]", candidate)[0]
             if places := self._by_id.get(candidate) or self._by_file.get(candidate) or self._by_id.get(file):
                 return tuple(places)
+        stem, _, extension = file.rpartition(".")
+        if extension.isalpha() and stem in self._by_id:  # a page's id is its file's name, less the extension
+            return tuple(self._by_id[stem])
         if span := _NUMBER_RANGE().fullmatch(candidate):
             each = [self._resolve(str(number)) for number in range(int(span[1]), int(span[2]) + 1)]
             return tuple(place for places in each for place in places) if all(each) else ()

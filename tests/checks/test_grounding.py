@@ -288,3 +288,9 @@ def test_where_drift_guards_the_figures_any_source_will_do(figure, is_backed):
 def test_a_price_of_nothing_may_stand_in_words(source, is_backed):
     found = check_grounding("", "It costs $0.", [Retrieved("a", source)], Grounding(citations="optional"))
     assert (not found.reasons) is is_backed
+
+
+@pytest.mark.parametrize("cited", ["[fares.pdf]", "(Source: fares.pdf)", "【4:0†fares.md】"])
+def test_a_citation_may_give_a_page_its_extension(cited):
+    assert broken(f"It is $18 {cited}.", rules="strict") == []
+    assert "unknown-citation" in dict(broken(f"It is $18 {cited.replace('fares', 'fees')}.", rules="strict"))
