@@ -100,15 +100,15 @@ class _Traits:
 
 
 def _take_former_names(side: list[_Traits], others: list[_Traits]) -> None:
-    """A twin's digest comes from what it asks. So it is known again once it stands alone, or has gained a variable."""
+    """A twin's digest comes from what it asks. So it is known once it stands alone, or gains a variable or a turn."""
     own = {it.twin[:2] for it in side}
     free = {it.twin[:2] for it in others if it.twin.digest} - own
     stems, known = {stem for stem, _ in free}, {it.twin[:2] for it in others if it.twin.digest}
     lost = (it for it in side if it.wording and it.stem and it.twin.stem in stems and it.twin[:2] not in known)
-    for turns in grouped(lost, lambda it: (it.suite, it.result.case.conversation or it.id)).values():
-        last = max(turns, key=attrgetter("twin.turn"))
-        digests = islice(_former_digests(last.result.case), _MOST_FORMER_IDS)
-        if former := next((it for it in digests if (last.twin.stem, it) in free), None):
+    for turns in grouped(lost, lambda it: (it.suite, it.result.case.conversation or it.id, not it.twin.turn)).values():
+        lasts = sorted((it.result.case for it in turns), key=attrgetter("turn"), reverse=True)
+        digests = (it for last in lasts for it in islice(_former_digests(last), _MOST_FORMER_IDS))
+        if former := next((it for it in digests if (turns[0].twin.stem, it) in free), None):
             for it in turns:
                 it.twin = it.twin._replace(digest=former)
 
@@ -125,6 +125,7 @@ def _former_digests(case: Case) -> Iterator[str]:
 _SIGNS = (
     "question suite demands answer retrieved faults",
     "answer suite wording demands",
+    "question suite demands faults twin",
     "question suite demands faults",
     "question suite demands status",
     "question suite demands",

@@ -135,6 +135,21 @@ def test_a_twin_keeps_its_own_answer_once_it_stands_alone_or_gains_a_variable(pr
         assert {case["change"] for case in found.values()} == {"regressed"}
 
 
+def test_twins_keep_their_answers_as_they_grow_or_stand_beside_a_conversation(project):
+    def stand(cases, prices=(25, 10)):
+        plans(project, prices=prices).write("cases.jsonl", cases)
+        return project
+
+    alone = [{"vars": {"plan": n}, "question": "A?"} for n in (0, 1)]
+    talk = [{"vars": {"plan": n}, "turns": ["B?", "C?"]} for n in (0, 1)]
+    opener = {"vars": {"plan": 0}, "turns": ["A?", "C?"]}
+    stand([*alone, opener, *talk]).run("accept", expect=0)
+    for survivor in alone:
+        stand([survivor, opener, *talk]).run("check", expect=0)
+    found = stand([{**it, "turns": ["B?", "C?", "D?"]} for it in talk], (10, 25.0)).results(expect=1)
+    assert [it["change"] for it in found.values() if it["question"] == "C?"] == ["regressed"] * 2
+
+
 def test_a_conversation_is_no_regression_because_another_now_opens_alike(project):
     chat(chat(project, (7, "Locker?")), (7, "Locker?"), (30, "Dogs?"))
     found = [it["change"] for it in project.results(expect=1).values() if it["question"] != "Hello"]
