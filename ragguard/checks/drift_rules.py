@@ -18,7 +18,7 @@ from ragguard.text.citations import without_citations
 from ragguard.text.compare import differ_in_language
 from ragguard.text.languages import spoken
 from ragguard.text.markup import broken_characters, read_answer, without_links
-from ragguard.text.negation import HOW_TO, is_negated, opening_verdict, stance
+from ragguard.text.negation import HOW_TO, is_negated, opening_verdict, short_verdict, stance
 from ragguard.text.refusals import beyond_small_talk, has_refusal, is_assent, is_pure_refusal, states_something
 from ragguard.text.sentences import LIST_MARK, prose, sentences_of
 from ragguard.text.statements import split_statements
@@ -75,6 +75,8 @@ class Answer:
         self.lead = next(iter(self.body), "")
         self.point = next((it for it in self.body if len(words(it)) > 1), self.lead)  # past a bare "Yes."
         self.verdict = is_assent(self.lead) or opening_verdict(self.lead)
+        if self.verdict is None and len(self.body) == 1:
+            self.verdict = short_verdict(self.lead)
 
     def without_flourishes(
         self, may_open: Callable[[str], object] = bool, may_close: Callable[[str], object] = bool

@@ -162,7 +162,7 @@ def _figures(
         yield from moves.items()
         lost = [value for value in lost if value.span not in moves]
     for side, other, prices in ((was, now, gained), (now, was, lost)):  # "free" is a price too
-        free, asked = FREE().search(side.text), [it for it in prices if it.kind == "money"]
+        free, asked = FREE().search(side.text), [it for it in prices if it.kind == "money" and not it.is_free]
         if free and any(it.kind == "money" for it in side.values):  # beside other prices, only in the place of one
             places = (edit if side is was else edit[::-1] for edit in edits if is_copy)
             asked = [it for own, its in places for it in asked if _meet(free.span(), own) and _meet(it.span, its)]
@@ -180,10 +180,21 @@ def _figures(
         elif _is_figure(was, old):
             yield old.span, (0, 0)
     yield from (((0, 0), new.span) for new in gained if is_copy and _is_figure(now, new))
-    old_rates, new_rates = rates_in(was.text), rates_in(now.text)
-    was_per, now_per = old_rates.keys() - new_rates.keys(), new_rates.keys() - old_rates.keys()
-    if is_copy and len(was_per) == len(now_per) == 1:
-        yield old_rates[was_per.pop()], new_rates[now_per.pop()]
+    yield from _periods(was, now) if is_copy else ()
+
+
+def _periods(was: Sentence, now: Sentence) -> Iterator[Replacement]:
+    """A sentence's only rate has another period, or else the same figure has: "$9 a week" for "$9 a month"."""
+    sides = [(rates_in(was.text), rates_in(now.text))]
+    sides += [(_rates_of(was, value), _rates_of(now, value)) for value in was.values if sides[0][0]]
+    for old, new in sides:
+        if len(old) == len(new) == 1 and old.keys() != new.keys():
+            yield from zip(old.values(), new.values(), strict=True)
+
+
+def _rates_of(sentence: Sentence, value: Value) -> dict[str, Span]:
+    ends = (it.end for it in sentence.values if is_same(it, value))
+    return {per: span for end in ends for per, span in rates_in(sentence.text, end).items() if span[0] <= end + 1}
 
 
 def _is_figure(sentence: Sentence, value: Value) -> bool:

@@ -85,7 +85,7 @@ _REPEATED = 2 / 3  # of a question's terms
 _CLAUSE_END = lazy(r"[,;:(] |[，、]| (?:- |(?:but|and|when|because|while|so|which|who|except) |(?=(?:if|unless) ))")
 # These look like a negation and deny nothing. A "No," that opens a sentence speaks of the question.
 _NO_NEGATION = lazy(
-    r"(?i)(?=[notc-])(?:^(?:no(?: problem| worries)?|not (?:a problem|to worry))[,.!]"
+    r"(?i)(?=[notc-])(?:^no[,.!]|^(?:no (?:problem|worries)|not (?:a problem|to worry)) ?[,.!;—–-]"
     r"|\bnot (?:only|just)\b|\b(?:or|but(?= not limited)) not\b"
     r"|\bno(?:-| matter| later| more than|\. ?\d)|\bt-|-t\b|(?<![n]['’])\bt\b"
     r"|\bcheck(?=s?[- ](?:in|out)\b))"  # nor is this "check" a supposition
@@ -205,10 +205,17 @@ def opening_verdict(answer: str) -> bool | None:
     """The same for a sentence of an answer, where politeness may come first: "Sorry, no", "I'm afraid not"."""
     if (verdict := yes_or_no(answer)) is not None:
         return verdict
-    said = next((text for kind, text in read_sentence(answer, Wording()) if kind == "assertion"), "")
-    if short := _SHORT_ANSWER().match(said.strip()):
-        return not short["no"]
-    return False if _BARE_NOT().match(said) else yes_or_no(said)
+    return False if _BARE_NOT().match(said := _past_politeness(answer)) else yes_or_no(said)
+
+
+def short_verdict(answer: str) -> bool | None:
+    """That of a whole answer such as "We do." With more after it, it may answer who, or a negative question."""
+    found = _SHORT_ANSWER().match(_past_politeness(answer).strip())
+    return found and not found["no"]
+
+
+def _past_politeness(sentence: str) -> str:
+    return next((text for kind, text in read_sentence(sentence, Wording()) if kind == "assertion"), "")
 
 
 def without_false_negations(sentence: str) -> str:
@@ -307,9 +314,12 @@ def affirms(sentence: str, denying: Clause, context: str = "") -> bool:
 
 def denies_all(denying: str, affirming: str) -> bool:
     """Whether a denial is as broad as what it is held against. "Not after 30 days" and "not gifts" are narrower."""
-    ours, theirs = ({word for it in clauses_of(text) for word in it.said} for text in (denying, affirming))
+    said, other = ([word for it in clauses_of(text) for word in it.said] for text in (denying, affirming))
+    ours, theirs = set(said), set(other)
     is_limited = (ours - theirs) & _LIMITS or (theirs - ours) & _OTHERWISE
-    return not is_limited and set() < terms_of(ours) <= terms_of(theirs)
+    wider = {word for pair in pairwise(said) if "or" in pair for word in pair}  # "Canada or Mexico"
+    narrowing = (word for word in ours - wider if not word.endswith("ly") and word != "anymore")
+    return not is_limited and terms_of(narrowing) <= terms_of(theirs) and bool(terms_of(ours) & terms_of(theirs))
 
 
 def _negations(said: list[str]) -> int:
@@ -360,9 +370,9 @@ def _alternatives(language: str) -> dict[str, frozenset[str]]:
     return {term: group for line in _ALTERNATIVES for group in [frozenset(terms_of(line.split()))] for term in group}
 
 
-def rates_in(text: str) -> dict[str, tuple[int, int]]:
-    """The period of each "per month" or "monthly", with its place."""
-    return {term_of(found[found.lastindex or 0].lower()): found.span() for found in _RATE().finditer(text)}
+def rates_in(text: str, start: int = 0) -> dict[str, tuple[int, int]]:
+    """The period of each "per month" or "monthly", with its first place."""
+    return {term_of(it[it.lastindex or 0].lower()): it.span() for it in [*_RATE().finditer(text, start)][::-1]}
 
 
 def is_denied(text: str, start: int, end: int, question: str = "") -> bool:

@@ -167,15 +167,25 @@ def test_a_figure_has_not_moved_to_the_thing_that_it_leaves_out():
 
 
 DOG = "Can I bring my dog?"
-YESES = ["Yes.", "Yep!", "Of course!", "Absolutely.", "Hi! Yes.", "Great question, yes.", "You can.", "You sure can!"]
+YESES = ["Yes.", "Yep!", "Of course!", "Absolutely.", "Hi! Yes.", "Great question, yes."]
 NOES = ["No.", "Nope.", "Sorry, no.", "Unfortunately not.", "I'm afraid not.", "Of course not.", "Not at the moment."]
-NOES += ["You can't.", "Sorry, you cannot."]
 
 
 @pytest.mark.parametrize("old", YESES + NOES)
 def test_a_yes_or_a_no_counts_however_politely_it_is_put(old):
     passing = [new for new in YESES + NOES if verdict(new, old, question=DOG) is None]
     assert passing == (YESES if old in YESES else NOES)
+
+
+@pytest.mark.parametrize("short", ["You can.", "You sure can!", "You can't.", "Sorry, you cannot."])
+def test_a_short_answer_is_a_yes_or_a_no(short):
+    passing = [old for old in ("Yes.", "No.") if verdict(short, old, question=DOG) is None]
+    assert passing == ["Yes." if short.endswith(("can.", "can!")) else "No."]
+
+
+def test_a_short_answer_with_more_after_it_may_agree_with_a_negative_question():
+    old, new = "Yes, that's right, there is no fee.", "We don't. There is no fee."
+    assert verdict(new, old, question="You don't charge a fee, right?") is None
 
 
 @pytest.mark.parametrize("no", NOES)
@@ -201,10 +211,23 @@ def test_politeness_that_sounds_like_a_no_hides_no_reversal(opening):
         (PRICES, PRICES.replace("costs $12", "is free")),
         (PRICES, PRICES.replace("costs $25", "is free")),
         ("Delivery costs $9 a month, or $90 a year.", "Delivery costs $9 a week, or $90 a year."),
+        ("Delivery is $9 a month and post is $5 a month.", "Delivery is $9 a year and post is $5 a month."),
     ],
 )
 def test_one_of_two_prices_cannot_become_free_or_change_its_period(old, new):
     assert [verdict(new, old), verdict(old, new)] == ["changed-claim"] * 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Standard delivery is free and express is $25.", "Standard delivery is $0 and express is $25."),
+        ("Delivery costs $9 a month and runs 7 days a week.", "Delivery costs $9 a month and runs every day."),
+        ("Delivery costs $9 a month or $90 a year.", "Delivery costs $90 a year or $9 a month."),
+    ],
+)
+def test_the_same_price_and_period_in_other_words_pass(old, new):
+    assert verdict(new, old) is None
 
 
 @pytest.mark.parametrize("bare", ["Yes.", "No.", "Of course!"])
