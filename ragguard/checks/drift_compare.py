@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from ragguard.checks.check import Context, Trace, unmade
 from ragguard.checks.documents import as_read
-from ragguard.checks.drift_corpus import Corpus, contradicted
+from ragguard.checks.drift_corpus import Corpus
 from ragguard.checks.drift_rules import SHOWN, Answer, backed_share, faults, source_terms
 from ragguard.checks.grounding import Grounding
 from ragguard.core.drift import CITATION, DRIFT, DRIFT_RULES, OUTDATED, Accepted, KeptAnswer, with_score
@@ -107,9 +107,9 @@ class Comparer:
         if not it.rests_on or CHANGED_CLAIM in it.waived:
             return None
         said = self._read(it.new, it.question, it.documents).substance
-        for old, new in contradicted(said, as_read(it.read)):
+        for old, new in self._corpus.outdated(it.rests_on, it.question, said, as_read(it.read)) if it.read else ():
             accepted = Sentences(text for answer in it.old for text in self._read(answer, it.question).substance)
-            if accepted.agreeing(old) and self._corpus.followed(it.rests_on, [(old, new)]):
+            if accepted.agreeing(old):
                 says, reads = from_first_difference(old, new)
                 return Reason(OUTDATED, f"the answer still says {says}, though the app retrieved {reads}", old)
         return None

@@ -8,7 +8,7 @@ from functools import cached_property
 from ragguard.core.ids import digest
 from ragguard.core.results import by_key
 from ragguard.core.rows import Document, Retrieved
-from ragguard.core.words import fold
+from ragguard.core.words import fold, words
 from ragguard.text.changes import replacements
 from ragguard.text.compare import AS_LIKE, MOST_NEAR, RELATED, Near, Sentences, agree, conflicts
 from ragguard.text.figures import terms_but_figures
@@ -19,7 +19,6 @@ from ragguard.text.terms import terms_in
 from ragguard.text.values import find_values, offered_by
 
 _LEAST_NEAR = 0.3  # the likeness from which a sentence may be a statement's source
-_COPY = 0.75  # the likeness from which a statement is its source, word for word or nearly
 _AS_LIKELY = 0.2  # likenesses this close leave it open which sentence is the source
 
 
@@ -53,12 +52,32 @@ class Corpus(Sentences):
             source = self._source_of(new, old) if new else Near("", 0)
             if source is None or (new and not self._marks(source.text).isdisjoint(rested_on)):
                 return None
-            left = self._still_saying(old, source, rested_on)
+            left = self._still_saying(old, new, source, rested_on)
             # A page that was not edited along with the source is stale, and does not keep the old statement true.
             if left and (not edited.isdisjoint(left) or not new or edited.isdisjoint(self._pages[source.text])):
                 return None
             sources.append(source.text)
         return next(iter(sources), None)
+
+    def outdated(
+        self, rested_on: Collection[str], question: str, statements: Sequence[str], read: Sequence[Retrieved]
+    ) -> Iterator[tuple[str, str]]:
+        """Each statement that an edited sentence among those `read` rules out, with that sentence.
+
+        A page that gains a plan or a region is often reworded too. So the sentence must be on what the customer asked
+        about, and what it lacks of the statement must not turn up in another that may be new.
+        """
+        known = {mark.partition(":")[2] for mark in rested_on}
+        for old, new in _contradicted(statements, read):
+            if not terms_in(question) & terms_in(old) <= terms_in(new):
+                continue
+            beside = "\n".join(it for it in _sentences(read) if it != new and _digest(it) not in known)
+            swaps = [it for it in conflicts(old, new) if it.kind != "negation"]
+            lacking = [it.old for it in swaps]
+            if not swaps or _added(new, " ".join((old, *(it.new for it in swaps)))):
+                lacking += [word for word in old.split() if not terms_in(word) <= terms_in(new)]
+            if not any(_mentions(beside, it) for it in lacking) and self.followed(rested_on, [(old, new)]):
+                yield old, new
 
     def has_successor(self, rested_on: Collection[str], question: str, statement: str) -> bool:
         """Whether a new sentence answers the question in the statement's place, as one with another figure does.
@@ -78,6 +97,9 @@ class Corpus(Sentences):
     def _source_of(self, new: str, old: str) -> Near | None:
         """The likest sentence, if it agrees. It must have the new figure, unlike the heading of a table."""
         near = self._stating(new)
+        # Of an answer that joins two sentences, it is the one with what has changed.
+        changed = terms_in(" ".join(it.new for it in conflicts(old, new) if it.kind != "negation"))
+        near = [it for it in near if changed and changed <= terms_in(it.text) <= terms_in(new)] or near
         likest = (it for it in near if it.likeness >= near[0].likeness - AS_LIKE)
         return next((it for it in likest if _has_figure(it.text, new, old) is not False and agree(it.text, new)), None)
 
@@ -92,12 +114,12 @@ class Corpus(Sentences):
         marks = {mark for text in self.texts for mark in self._marks(text)}
         return marks, {mark.partition(":")[0] for mark in marks}, {mark.partition(":")[2] for mark in marks}
 
-    def _still_saying(self, statement: str, source: Near, rested_on: Collection[str]) -> set[str]:
+    def _still_saying(self, statement: str, new: str, source: Near, rested_on: Collection[str]) -> set[str]:
         """The pages that do. They must have the figure that `source` replaced, or else the terms that it kept."""
         kept, least = terms_in(statement) & terms_in(source.text), max(RELATED, source.likeness - _AS_LIKELY)
 
         def says_it(text: str) -> bool:
-            has_figure = _has_figure(text, statement, source.text)
+            has_figure = _has_figure(text, statement, f"{source.text}\n{new}")
             return (kept <= terms_in(text) if has_figure is None else has_figure) and agree(text, statement)
 
         def was_its_source(text: str) -> bool:
@@ -105,7 +127,12 @@ class Corpus(Sentences):
             subject = kept & terms_but_figures(statement)
             return not (self._marks(text).isdisjoint(rested_on) or (subject and subject.isdisjoint(terms_in(text))))
 
-        near = (it for it in self._stating(statement) if says_it(it.text))
+        def is_an_exception(text: str) -> bool:
+            """As is "To Alaska it takes 5 days", where the rule itself now says 3."""
+            is_narrower = source.text and _added(text, statement) and not _added(source.text, f"{statement}\n{new}")
+            return bool(is_narrower) and self._marks(text).isdisjoint(rested_on)
+
+        near = (it for it in self._stating(statement) if says_it(it.text) and not is_an_exception(it.text))
         found = (it for it in near if it.likeness >= least or was_its_source(it.text))
         return {page for it in found for page in self._pages[it.text]}
 
@@ -117,32 +144,35 @@ class Corpus(Sentences):
         return next((it.text for it in sources if it and it.text in fresh), None)
 
 
-def contradicted(statements: Sequence[str], documents: Sequence[Retrieved]) -> Iterator[tuple[str, str]]:
+def _contradicted(statements: Sequence[str], documents: Sequence[Retrieved]) -> Iterator[tuple[str, str]]:
     """Each statement of which the documents' likest sentence says otherwise, with that sentence."""
-    sources = Sentences(text for it in documents for text in sentences_of(it.text or "") if not is_question(text))
+    sources = Sentences(_sentences(documents))
     for statement in statements:
         near = sources.near(statement)
-        if near and _rules_out(near[0], statement, sources.texts) and not sources.agreeing(statement):
+        if near and _rules_out(near[0], statement) and not sources.agreeing(statement):
             yield statement, near[0].text
 
 
-def _rules_out(source: Near, statement: str, beside: Sequence[str]) -> bool:
-    """One on a narrower thing does not: "Gifts take 9 days", while the old figure stands `beside` it."""
+def _sentences(documents: Sequence[Retrieved]) -> Iterator[str]:
+    return (text for it in documents for text in sentences_of(it.text or "") if not is_question(text))
+
+
+def _rules_out(source: Near, statement: str) -> bool:
+    """By one kind of change. With another name and another figure, it speaks of another thing."""
     found = conflicts(statement, source.text)
-    is_alike = source.likeness >= _COPY or len(replacements(statement, source.text)) == 1
-    is_copy = is_alike and not _added(source.text, " ".join((statement, *(it.new for it in found))))
-    if swaps := [it for it in found if it.kind != "negation"]:
-        is_one_kind = len({it.kind for it in found}) == 1  # else another thing has another figure
-        return is_copy or (is_one_kind and not any(_mentions("\n".join(beside), it.old) for it in swaps))
+    if (kinds := {it.kind for it in found}) != {"negation"}:
+        return len(kinds) == 1
     denying, affirming = (source.text, statement) if is_negated(source.text) else (statement, source.text)
-    if not is_negated(denying):  # a word may have given way to its opposite
-        return is_copy and any(it.old and it.new for it in found)
-    return bool(found) and denies_all(denying, affirming)
+    if is_negated(denying):  # "no fee" is "a fee of $0"
+        return denies_all(denying, affirming) and not any(it.is_free for it in find_values(affirming))
+    return len(replacements(statement, source.text)) == 1 and all(it.old and it.new for it in found)  # an opposite
 
 
 def _mentions(text: str, said: str) -> bool:
-    values = find_values(said)
-    return any(it.is_among(offered_by(text)) for it in values) if values else terms_in(said) <= terms_in(text)
+    """A table may give a figure without its unit."""
+    if not (values := find_values(said)):
+        return terms_in(said) <= terms_in(text) and bool(terms_in(said) or said in text)
+    return any(it.is_among(offered_by(text)) for it in values) or any(map(str.isdigit, {*words(said)} & {*words(text)}))
 
 
 def _added(text: str, known: str) -> set[str]:

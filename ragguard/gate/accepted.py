@@ -87,7 +87,7 @@ class AcceptedAnswers:
         reason, new, old = None, ours.kept, theirs.kept
         if new and old and new.answers and old.answers:
             # An answer may also be accepted as it stands, though its source was edited.
-            is_upheld = new.rests_on != old.rests_on and new.own_reason not in (None, old.own_reason)
+            is_upheld = new.rests_on != old.rests_on and new.own_reason
             if new.answers != old.answers or is_upheld:
                 reason = new.own_reason
                 self.rewritten.append(_rewriting(key, old.answers, new.answers, reason))
@@ -267,7 +267,8 @@ class Adopter(ExitStack):
             comparer = self._comparer(suite)
             samples, kept = comparer.adopt(result.case, samples)
             was = (line.suite, line.id) if line else (suite, result.id)
-            sides = [side for side in self._sides(was) if side.own_reason]
+            # A reason outlives a rewording of the answer, but says nothing of a later edit to its source.
+            sides = [side for side in self._sides(was) if side.own_reason and side.rests_on == kept.rests_on]
             reason = reason or next((it.reason for it in sides if comparer.agree(result.case, kept, it)), None)
             kept = structs.replace(kept, reason=reason, reason_for=reason and kept.fingerprint)
         elif samples and self._manifest.suites[suite].keeps_answers:

@@ -437,12 +437,18 @@ FEES = "A locker is yours for 30 days. Refunds are paid within 30 days."
         ("Lockers are emptied on Mondays.", "Lockers are emptied on Tuesdays.", True),
         ("We rent lockers to groups with a guide.", "We no longer rent lockers to groups.", True),
         ("Lockers are open on Sundays.", "Lockers are closed on Sundays.", True),
+        ("We rent lockers to groups.", "Sadly, we do not rent lockers to groups or schools anymore.", True),
         (FEES, FEES.replace("30", "14", 1), True),
         ("You can book a locker before entry.", "Book ahead. You cannot book a locker once entry is over.", False),
         ("You cannot use a locker without a ticket.", "You can use a locker with a ticket.", False),
         ("Guests under 18 cannot rent a locker.", "Only guests over 18 can rent a locker.", False),
         ("Lockers are emptied at night.", "Lockers are emptied at night unless you ask.", False),
         ("A locker costs $2 for a day.", "You pay $2. A large locker costs $5 for a day.", False),
+        ("A locker costs $2.", "North hall. You pay $2. South hall. A locker costs $5.", False),
+        ("Gold lockers are heated.", "Heating comes with Gold. Lockers are not heated.", False),
+        ("Lockers take Visa and PayPal.", "Lockers take Visa and Amex. PayPal works too.", False),
+        ("There is no locker fee.", "The locker fee is $0.", False),
+        ("Lockers are emptied after 30 days.", "Lockers go after a month. Bins are emptied after 90 days.", False),
     ],
 )
 def test_only_an_edit_that_rules_the_old_answer_out_makes_it_outdated(project, was, now, is_outdated):
@@ -469,6 +475,33 @@ def test_a_reason_upholds_an_outdated_answer_against_a_base(project):
     project.run("check", "--base", "main", expect=1)
     project.run("accept", "--base", "main", "--reason", "the page is wrong", expect=0)
     assert "the page is wrong" in project.run("check", "--base", "main", expect=0).stdout
+
+
+def test_a_merged_reason_excuses_no_later_edit_unless_it_is_given_again(project):
+    was, upheld, denied = (f"We {it} lockers to groups." for it in ("rent", "gladly rent", "do not rent"))
+    shop = Shop(project, reading(was, was), lockers=was)
+    shop.stand(reading(upheld, was), lockers=upheld).run("accept", "help/c", "--reason", "still right", expect=0)
+    project.git("init", "--initial-branch=main")
+    project.commit()
+    shop.stand(reading(upheld, f"Yes. {was}"), lockers=denied).run("accept", "help/c", expect=0)
+    shop.stand(reading(denied, f"Yes. {was}"), lockers=denied).run("check", "--base", "main", expect=1)
+    shop.stand(reading(denied, was), lockers=denied).run("accept", "help/c", "--reason", "still right", expect=0)
+    project.run("check", "--base", "main", expect=0)
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "page"),
+    [
+        ("A locker takes 5 coins.", "A locker takes 3 coins.", "A locker takes 3 coins. A big locker takes 5 coins."),
+        (
+            "A small locker is $5, and a large locker is $15.",
+            "A small locker is free, and a large locker is $15.",
+            "A small locker is free. A large locker is $15.",
+        ),
+    ],
+)
+def test_an_answer_follows_an_edit_beside_a_sentence_that_keeps_an_old_figure(project, was, now, page):
+    assert Shop(project, was, lockers=was.replace(", and a", ". A")).passes(now, lockers=page)
 
 
 def test_a_refusal_does_not_follow_an_edit_that_gives_another_name(project):
