@@ -56,7 +56,7 @@ class Accepted(Struct, frozen=True, gc=False):
     cites: bool = False
     broken: frozenset[str] = frozenset()  # the rules of other checks that the case was known to break
     outcome: Outcome | None = None
-    is_guess: bool = False  # `kept` may be another conversation's, so it can vouch for an answer but not fail one
+    is_guess: bool = False  # `kept` may be a twin's, so it can vouch for an answer but not fail one
     leads_on: bool = False  # it is a turn of a conversation in which another has an expectation
 
     @property

@@ -218,24 +218,22 @@ def _matched(today: Runs, baseline: Baseline, others: set[str], cases: Mapping[s
             old = matches.earlier(name, result)[1]
             if old and (old.case.question or matches.is_proven(result) or not may_be_anothers(old.record, result.case)):
                 found[name, key] = old.record, _accepted(old.record, baseline)
-            elif old:
-                unsure.append((name, result, _turn_of(old.record.suite, old.id)))
-            elif result.case.turn:
-                unsure.append((name, result, _turn_of(name, key)))
+            else:
+                unsure.append((name, result, _family(old.record.suite, old.id) if old else _family(name, key)))
     taken = {(line.suite, line.id) for line, _ in found.values()}
     unknown = (it.record for run in before.values() for it in run.results.values() if not it.case.question)
-    free = grouped((it for it in unknown if (it.suite, it.id) not in taken), lambda it: _turn_of(it.suite, it.id))
-    for name, result, turn in unsure:
-        if rivals := [line for line in free.get(turn, ()) if may_be_anothers(line, result.case)]:
-            # Where one line is left, the turn may as well be a newcomer's, or ask another thing.
+    free = grouped((it for it in unknown if (it.suite, it.id) not in taken), lambda it: _family(it.suite, it.id))
+    for name, result, family in unsure:
+        if rivals := [line for line in free.get(family, ()) if may_be_anothers(line, result.case)]:
+            # Where one line is left, the case may as well be a newcomer, or ask another thing.
             accepted = _accepted(rivals[0], baseline, rivals)
             found[name, result.id] = rivals[0], accepted if rivals[1:] else Accepted(accepted.kept, is_guess=True)
     return found
 
 
-def _turn_of(suite: str, key: str) -> tuple[str, str, str]:
-    """What the ids of one turn have in common, in conversations that open alike."""
-    return suite, key.partition(".")[0], key.rpartition(".")[2]
+def _family(suite: str, key: str) -> tuple[str, str]:
+    """What the ids of twins, and of their turns, have in common."""
+    return suite, key.partition(".")[0]
 
 
 class Adopter(ExitStack):

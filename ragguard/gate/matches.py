@@ -68,9 +68,13 @@ def is_twin(result: Result) -> bool:
 
 
 def may_be_anothers(line: Record, case: Case) -> bool:
-    """Whether a turn's line may be from a conversation that only opens alike, and so hold another question's answer."""
-    was, now = _parts(line.id.rpartition(".")[0]), _name_of(Result(case))
-    return bool(now.turn and circumstances(case)) and was.stem == now.stem and was.digest != now.digest
+    """Whether a line may be that of a twin which gives the app something else, and so hold another answer."""
+    now = _name_of(Result(case))
+    if not now.turn:  # the line is from when one of them stood alone
+        return bool(now.digest and circumstances(case)) and line.id == now.stem
+    conversation, _, turn = line.id.rpartition(".")
+    was = _parts(conversation)
+    return bool(circumstances(case)) and (was.stem, turn) == (now.stem, str(now.turn)) and was.digest != now.digest
 
 
 def is_renamed(old: Result, new: Result) -> bool:

@@ -150,6 +150,15 @@ def test_twins_keep_their_answers_as_they_grow_or_stand_beside_a_conversation(pr
     assert [it["change"] for it in found.values() if it["question"] == "C?"] == ["regressed"] * 2
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_case_that_gains_a_twin_keeps_its_answer_to_itself(project, first):
+    plans(project, {"plan": first}, in_turns=False).run("accept", expect=0)
+    found = plans(project, {"plan": 0}, {"plan": 1}, in_turns=False).results(expect=1).values()
+    assert {it["vars"]["plan"]: it["change"] for it in found} == {first: "same", 1 - first: "new"}
+    plans(project, {"plan": 0}, {"plan": 1}, in_turns=False, prices=(300, 400)).run("accept", expect=1)
+    plans(project, {"plan": 0}, {"plan": 1}, in_turns=False).run("accept", expect=0)
+
+
 def test_a_conversation_is_no_regression_because_another_now_opens_alike(project):
     chat(chat(project, (7, "Locker?")), (7, "Locker?"), (30, "Dogs?"))
     found = [it["change"] for it in project.results(expect=1).values() if it["question"] != "Hello"]
