@@ -104,10 +104,10 @@ class Comparer:
 
     def _outdated(self, it: Comparison) -> Reason | None:
         """The app read an edited sentence, and says what stood there before. One whose index is older cannot know."""
-        if not it.rests_on or CHANGED_CLAIM in it.waived:
+        if not (it.rests_on and it.read) or CHANGED_CLAIM in it.waived:
             return None
         said = self._read(it.new, it.question, it.documents).substance
-        for old, new in self._corpus.outdated(it.rests_on, it.question, said, as_read(it.read)) if it.read else ():
+        for old, new in self._corpus.outdated(it.rests_on, it.question, said, as_read(it.read)):
             accepted = Sentences(text for answer in it.old for text in self._read(answer, it.question).substance)
             if accepted.agreeing(old):
                 says, reads = from_first_difference(old, new)

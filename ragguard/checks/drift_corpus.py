@@ -9,7 +9,7 @@ from ragguard.core.ids import digest
 from ragguard.core.results import by_key
 from ragguard.core.rows import Document, Retrieved
 from ragguard.core.words import fold, words
-from ragguard.text.changes import replacements
+from ragguard.text.changes import Change, replacements
 from ragguard.text.compare import AS_LIKE, MOST_NEAR, RELATED, Near, Sentences, agree, conflicts
 from ragguard.text.figures import terms_but_figures
 from ragguard.text.negation import denies_all, is_negated
@@ -67,16 +67,16 @@ class Corpus(Sentences):
         A page that gains a plan or a region is often reworded too. So the sentence must be on what the customer asked
         about, and what it lacks of the statement must not turn up in another that may be new.
         """
-        known = {mark.partition(":")[2] for mark in rested_on}
-        for old, new in _contradicted(statements, read):
-            if not terms_in(question) & terms_in(old) <= terms_in(new):
+        sources = Sentences(text for it in read for text in sentences_of(it.text or "") if not is_question(text))
+        known = _sentences_marked(rested_on)
+        for old in statements:
+            new = next((it.text for it in sources.near(old)), None)
+            if new is None or not _rules_out(new, old, found := conflicts(old, new)) or sources.agreeing(old):
                 continue
-            beside = "\n".join(it for it in _sentences(read) if it != new and _digest(it) not in known)
-            swaps = [it for it in conflicts(old, new) if it.kind != "negation"]
-            lacking = [it.old for it in swaps]
-            if not swaps or _added(new, " ".join((old, *(it.new for it in swaps)))):
-                lacking += [word for word in old.split() if not terms_in(word) <= terms_in(new)]
-            if not any(_mentions(beside, it) for it in lacking) and self.followed(rested_on, [(old, new)]):
+            beside = "\n".join(it for it in sources.texts if it != new and _digest(it) not in known)
+            is_on_subject = terms_in(question) & terms_in(old) <= terms_in(new)
+            is_elsewhere = any(_mentions(beside, it) for it in _lacking(new, old, _swaps(found)))
+            if is_on_subject and not is_elsewhere and self.followed(rested_on, [(old, new)]):
                 yield old, new
 
     def has_successor(self, rested_on: Collection[str], question: str, statement: str) -> bool:
@@ -98,7 +98,7 @@ class Corpus(Sentences):
         """The likest sentence, if it agrees. It must have the new figure, unlike the heading of a table."""
         near = self._stating(new)
         # Of an answer that joins two sentences, it is the one with what has changed.
-        changed = terms_in(" ".join(it.new for it in conflicts(old, new) if it.kind != "negation"))
+        changed = terms_in(" ".join(it.new for it in _swaps(conflicts(old, new))))
         near = [it for it in near if changed and changed <= terms_in(it.text) <= terms_in(new)] or near
         likest = (it for it in near if it.likeness >= near[0].likeness - AS_LIKE)
         return next((it for it in likest if _has_figure(it.text, new, old) is not False and agree(it.text, new)), None)
@@ -112,11 +112,13 @@ class Corpus(Sentences):
     @cached_property
     def _present(self) -> tuple[set[str], set[str], set[str]]:
         marks = {mark for text in self.texts for mark in self._marks(text)}
-        return marks, {mark.partition(":")[0] for mark in marks}, {mark.partition(":")[2] for mark in marks}
+        return marks, {mark.partition(":")[0] for mark in marks}, _sentences_marked(marks)
 
     def _still_saying(self, statement: str, new: str, source: Near, rested_on: Collection[str]) -> set[str]:
         """The pages that do. They must have the figure that `source` replaced, or else the terms that it kept."""
         kept, least = terms_in(statement) & terms_in(source.text), max(RELATED, source.likeness - _AS_LIKELY)
+        subject = kept & terms_but_figures(statement)
+        is_the_rule = bool(source.text) and not _added(source.text, f"{statement}\n{new}")
 
         def says_it(text: str) -> bool:
             has_figure = _has_figure(text, statement, f"{source.text}\n{new}")
@@ -124,13 +126,11 @@ class Corpus(Sentences):
 
         def was_its_source(text: str) -> bool:
             """Not that of another statement, which only has the same figure."""
-            subject = kept & terms_but_figures(statement)
             return not (self._marks(text).isdisjoint(rested_on) or (subject and subject.isdisjoint(terms_in(text))))
 
         def is_an_exception(text: str) -> bool:
             """As is "To Alaska it takes 5 days", where the rule itself now says 3."""
-            is_narrower = source.text and _added(text, statement) and not _added(source.text, f"{statement}\n{new}")
-            return bool(is_narrower) and self._marks(text).isdisjoint(rested_on)
+            return is_the_rule and bool(_added(text, statement)) and self._marks(text).isdisjoint(rested_on)
 
         near = (it for it in self._stating(statement) if says_it(it.text) and not is_an_exception(it.text))
         found = (it for it in near if it.likeness >= least or was_its_source(it.text))
@@ -138,41 +138,41 @@ class Corpus(Sentences):
 
     def newly_answers(self, rested_on: Collection[str], question: str, statements: Sequence[str]) -> str | None:
         """The source of an answer, if it has come near a question that was declined."""
-        known = {mark.partition(":")[2] for mark in rested_on}
+        known = _sentences_marked(rested_on)
         fresh = {it.text for it in self.near(question, _LEAST_NEAR) if _digest(it.text) not in known}
         sources = (self.agreeing(text) for text in statements)
         return next((it.text for it in sources if it and it.text in fresh), None)
 
 
-def _contradicted(statements: Sequence[str], documents: Sequence[Retrieved]) -> Iterator[tuple[str, str]]:
-    """Each statement of which the documents' likest sentence says otherwise, with that sentence."""
-    sources = Sentences(_sentences(documents))
-    for statement in statements:
-        near = sources.near(statement)
-        if near and _rules_out(near[0], statement) and not sources.agreeing(statement):
-            yield statement, near[0].text
-
-
-def _sentences(documents: Sequence[Retrieved]) -> Iterator[str]:
-    return (text for it in documents for text in sentences_of(it.text or "") if not is_question(text))
-
-
-def _rules_out(source: Near, statement: str) -> bool:
+def _rules_out(text: str, statement: str, found: Sequence[Change]) -> bool:
     """By one kind of change. With another name and another figure, it speaks of another thing."""
-    found = conflicts(statement, source.text)
     if (kinds := {it.kind for it in found}) != {"negation"}:
         return len(kinds) == 1
-    denying, affirming = (source.text, statement) if is_negated(source.text) else (statement, source.text)
+    denying, affirming = (text, statement) if is_negated(text) else (statement, text)
     if is_negated(denying):  # "no fee" is "a fee of $0"
         return denies_all(denying, affirming) and not any(it.is_free for it in find_values(affirming))
-    return len(replacements(statement, source.text)) == 1 and all(it.old and it.new for it in found)  # an opposite
+    return len(replacements(statement, text)) == 1 and all(it.old and it.new for it in found)  # an opposite
+
+
+def _swaps(found: Sequence[Change]) -> list[Change]:
+    """The figures and names that gave way to others."""
+    return [it for it in found if it.kind != "negation"]
+
+
+def _lacking(text: str, statement: str, swaps: Sequence[Change]) -> Iterator[str]:
+    """What `text` lacks of the statement. Where it only swaps something, the words that it drops do not matter."""
+    yield from (it.old for it in swaps)
+    if not swaps or _added(text, " ".join((statement, *(it.new for it in swaps)))):
+        terms = terms_in(text)
+        yield from (word for word in statement.split() if not terms_in(word) <= terms)
 
 
 def _mentions(text: str, said: str) -> bool:
     """A table may give a figure without its unit."""
     if not (values := find_values(said)):
         return terms_in(said) <= terms_in(text) and bool(terms_in(said) or said in text)
-    return any(it.is_among(offered_by(text)) for it in values) or any(map(str.isdigit, {*words(said)} & {*words(text)}))
+    offered, shared = offered_by(text), set(words(said)).intersection(words(text))
+    return any(it.is_among(offered) for it in values) or any(map(str.isdigit, shared))
 
 
 def _added(text: str, known: str) -> set[str]:
@@ -184,6 +184,10 @@ def _has_figure(text: str, statement: str, other: str) -> bool | None:
     """Whether `text` has one of the figures by which `statement` differs from `other`, if it does by any."""
     own = [it for it in find_values(statement) if not it.is_among(offered_by(other))]
     return any(it.is_among(offered_by(text)) for it in own) if own else None
+
+
+def _sentences_marked(marks: Collection[str]) -> set[str]:
+    return {mark.partition(":")[2] for mark in marks}
 
 
 def _digest(text: str) -> str:

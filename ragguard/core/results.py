@@ -313,10 +313,7 @@ class Run(Struct, frozen=True):
 
 
 def grouped(rows: Iterable[_Row], key: Callable[[_Row], _Key]) -> dict[_Key, list[_Row]]:
-    groups: dict[_Key, list[_Row]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
-    return groups
+    return by_key((key(row), row) for row in rows)
 
 
 def by_key(pairs: Iterable[tuple[_Key, _Row]]) -> dict[_Key, list[_Row]]:

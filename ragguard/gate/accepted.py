@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from functools import cache
 from itertools import chain
 from math import sqrt
-from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -29,6 +28,7 @@ from ragguard.core.results import (
     Result,
     Run,
     Sample,
+    by_key,
     grouped,
     typical,
 )
@@ -150,9 +150,8 @@ def _less_grounded(shares: Sequence[tuple[float, float]]) -> Iterator[Reason]:
 
 
 def _repeated_passage(changes: Sequence[AnswerChange]) -> Iterator[Reason]:
-    said = ((run, sentence) for it in changes for sentence, runs in it.passages.items() for run in runs)
-    holders = grouped(said, itemgetter(0)).values()
-    count, sentence = max(((len(it), min(it)[1]) for it in holders), default=(0, ""))  # whatever the answers' order
+    holders = by_key((run, sentence) for it in changes for sentence, runs in it.passages.items() for run in runs)
+    count, sentence = max(((len(it), min(it)) for it in holders.values()), default=(0, ""))  # whatever their order
     if count >= max(_FEWEST, _MANY * len(changes)):
         message = f"{count:,} of {len(changes):,} answers now say {quote(sentence, 160)}"
         yield Reason("repeated-passage", message, sentence)

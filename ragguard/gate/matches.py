@@ -105,9 +105,9 @@ class _Traits:
 
 def _take_former_names(side: list[_Traits], others: list[_Traits]) -> None:
     """A twin's digest comes from what it asks. So it is known once it stands alone, or gains a variable or a turn."""
-    own = {it.twin[:2] for it in side}
-    free = {it.twin[:2] for it in others if it.twin.digest} - own
-    stems, known = {stem for stem, _ in free}, {it.twin[:2] for it in others if it.twin.digest}
+    known = {it.twin[:2] for it in others if it.twin.digest}
+    free = known.difference(it.twin[:2] for it in side)
+    stems = {stem for stem, _ in free}
     lost = (it for it in side if it.wording and it.stem and it.twin.stem in stems and it.twin[:2] not in known)
     for turns in grouped(lost, lambda it: (it.suite, it.result.case.conversation or it.id, not it.twin.turn)).values():
         lasts = sorted((it.result.case for it in turns), key=attrgetter("turn"), reverse=True)
@@ -211,7 +211,8 @@ class Matches:
                 if value in earlier and (accept is None or accept(group, earlier[value])):
                     for new, old in zip(group, earlier[value], strict=False):
                         self._moved[id(new.result)] = old.suite, old.result
-                        self._proven |= {id(new.result)} if new.twin == old.twin else set()
+                        if new.twin == old.twin:
+                            self._proven.add(id(new.result))
                         taken |= {new, old}
             news, olds = ([it for it in side if it not in taken] for side in (news, olds))
         self.removed = [(it.suite, it.result) for it in olds]

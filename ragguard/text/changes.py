@@ -185,9 +185,10 @@ def _figures(
 
 def _periods(was: Sentence, now: Sentence) -> Iterator[Replacement]:
     """A sentence's only rate has another period, or else the same figure has: "$9 a week" for "$9 a month"."""
-    sides = [(rates_in(was.text), rates_in(now.text))]
-    sides += [(_rates_of(was, value), _rates_of(now, value)) for value in was.values if sides[0][0]]
-    for old, new in sides:
+    if not (rates := rates_in(was.text)):
+        return
+    of_figures = ((_rates_of(was, value), _rates_of(now, value)) for value in was.values)
+    for old, new in ((rates, rates_in(now.text)), *of_figures):
         if len(old) == len(new) == 1 and old.keys() != new.keys():
             yield from zip(old.values(), new.values(), strict=True)
 
